@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.28)
+project(inferry VERSION 0.1.0 LANGUAGES CXX)
+
+option(INFERRY_PYTHON "Build the Python package" OFF)
+option(INFERRY_TESTS "Build the tests and benchmarks" OFF)
+option(INFERRY_FUZZERS "Build the libFuzzer targets, which need Clang" OFF)
+set(INFERRY_SANITIZERS "" CACHE STRING "The value for -fsanitize")
+
+include(cmake/Options.cmake)
+
+add_subdirectory(src)
+add_subdirectory(engines)
+add_subdirectory(cli)
+if(INFERRY_PYTHON)
+  add_subdirectory(python)
+endif()

@@ -1,0 +1,30 @@
+# Compiler settings and output folders for every target.
+
+include(GNUInstallDirs)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+# A fused multiply-add rounds once where the libraries that we match round twice.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off)
+
+if(INFERRY_SANITIZERS)
+  add_compile_options(-fsanitize=${INFERRY_SANITIZERS} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${INFERRY_SANITIZERS})
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+endif()
+
+if(SKBUILD)
+  # A wheel must load on systems whose libstdc++ is older than the compiler's.
+  add_link_options(-static-libstdc++ LINKER:--exclude-libs,ALL)
+  set(CMAKE_INSTALL_LIBDIR inferry/lib)
+  set(CMAKE_INSTALL_BINDIR inferry/bin)
+endif()
