@@ -1,0 +1,3 @@
+#pragma once
+
+#define INFERRY_API __attribute__((visibility("default")))

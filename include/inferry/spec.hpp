@@ -1,0 +1,68 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "inferry/session.hpp"
+#include "inferry/steps.hpp"
+
+namespace inferry {
+
+enum class Task { classify, detect, segment, dense, embed, ocr };
+
+INFERRY_API std::string_view to_string(Task task);
+
+/// What turns a classifier's outputs into scores.
+enum class Activation {
+  automatic,  ///< Softmax, unless the outputs are probabilities already.
+  softmax,
+  sigmoid,
+  none,
+};
+
+/// The one description of a model, into which every publisher's config is translated.
+/// docs/models.md gives its form as inferry.yaml.
+struct ModelSpec {
+  enum class Head { yolox };
+
+  struct Input {
+    Layout layout = Layout::nchw;
+    std::optional<DType> dtype{};  ///< The network's own by default, or float32 without one.
+  };
+  struct Postprocess {
+    int top_k = 5;
+    Activation activation = Activation::automatic;
+    std::optional<Head> head{};
+    std::optional<double> score{};
+    std::optional<double> iou{};
+  };
+
+  std::filesystem::path config;  ///< The file that this was read from.
+  std::optional<Task> task;
+  std::filesystem::path model;  ///< The network's file, or the folder that holds it.
+  std::vector<std::string> labels;
+  std::filesystem::path labels_file;  ///< Empty if the labels are in the config, or there are none.
+  Input input;
+  std::vector<Step> preprocess;
+  Postprocess postprocess;
+};
+
+/// Reads a config file, a model folder, or the config that belongs to a network's file. A step or
+/// key that changes pixels and cannot be honoured is refused by name.
+INFERRY_API ModelSpec read_spec(const std::filesystem::path& path);
+/// As `read_spec`, but empty for a network that has no config.
+INFERRY_API std::optional<ModelSpec> find_spec(const std::filesystem::path& path);
+/// Reads the text of a config that stands, or would stand, at `path`.
+INFERRY_API ModelSpec parse_spec(std::string_view text, const std::filesystem::path& path);
+/// Reads the `preprocess` list of an inferry.yaml from JSON.
+INFERRY_API std::vector<Step> parse_steps(std::string_view json);
+INFERRY_API Layout parse_layout(std::string_view name);
+
+/// The spec as an inferry.yaml for the folder of its config.
+INFERRY_API std::string to_yaml(const ModelSpec& spec);
+/// An inferry.yaml for a bare network, with a comment on each line that is a guess.
+INFERRY_API std::string draft_yaml(const Session& session, const std::filesystem::path& file);
+
+}  // namespace inferry
