@@ -1,0 +1,193 @@
+#include "runtime/batching.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/fail.hpp"
+
+namespace inferry {
+namespace {
+
+struct Member {
+  Job* job;
+  std::optional<Error>* failure;
+  std::vector<Job::Input> inputs;
+  int64_t first_row = 0;
+
+  int64_t rows() const { return inputs[0].shape[0]; }
+
+  /// Runs a step unless the job has failed or is cancelled, and returns whether it is still alive.
+  template <class Step>
+  bool attempt(const Step& step) const {
+    if (!*failure && JobControl::is_cancelled(*job)) *failure = JobControl::cancellation();
+    if (*failure) return false;
+    try {
+      step();
+    } catch (const std::exception&) {
+      *failure = current_error();
+    }
+    return !*failure;
+  }
+};
+
+bool can_share(const Job::Input& first, const Job::Input& second) {
+  return first.dtype == second.dtype &&
+         std::ranges::equal(std::span(first.shape).subspan(1), std::span(second.shape).subspan(1));
+}
+
+void check_rows(const std::vector<Job::Input>& inputs, int64_t fixed_rows) {
+  const auto has_same_rows = [&](const Job::Input& input) {
+    return !input.shape.empty() && input.shape[0] == inputs[0].shape[0];
+  };
+  if (inputs.empty() || !std::ranges::all_of(inputs, has_same_rows) || inputs[0].shape[0] < 1) {
+    fail(ErrorCode::invalid_argument,
+         "a job's inputs must all have the same number of rows, and at least one");
+  }
+  if (fixed_rows > 0 && inputs[0].shape[0] > fixed_rows) {
+    fail(ErrorCode::invalid_argument, "the model's batch size is fixed at {}, got {} rows",
+         fixed_rows, inputs[0].shape[0]);
+  }
+}
+
+std::vector<Tensor> rows_of(std::span<const Tensor> batch, const Member& member) {
+  std::vector<Tensor> views;
+  views.reserve(batch.size());
+  for (const Tensor& tensor : batch)
+    views.push_back(tensor.slice(0, member.first_row, member.first_row + member.rows()));
+  return views;
+}
+
+/// Jobs of one shape that run together.
+class Group {
+ public:
+  Group(const Session& session, int64_t fixed_rows) : session_(&session), fixed_rows_(fixed_rows) {}
+
+  bool accepts(const Member& member, int64_t max_rows) const {
+    return rows_ + member.rows() <= max_rows &&
+           std::ranges::equal(members_[0].inputs, member.inputs, can_share);
+  }
+
+  void add(Member member) {
+    member.first_row = std::exchange(rows_, rows_ + member.rows());
+    members_.push_back(std::move(member));
+  }
+
+  void run() {
+    std::vector<Tensor> batch;
+    try {
+      batch = allocate();
+      write(batch);
+      if (!members_.empty()) infer(batch);
+    } catch (const std::exception&) {
+      const Error error = current_error();
+      for (const Member& member : members_) {
+        if (members_.size() > 1 && !batch.empty()) {
+          member.attempt([&] { infer_alone(member, batch); });
+        } else {
+          member.attempt([&] { throw Error(error); });
+        }
+      }
+    }
+  }
+
+ private:
+  std::vector<Tensor> allocate() const {
+    std::vector<Tensor> batch;
+    for (auto [shape, dtype] : members_[0].inputs) {
+      shape[0] = std::max(rows_, fixed_rows_);
+      batch.push_back(shape[0] > rows_ ? Tensor::zeros(shape, dtype) : Tensor::empty(shape, dtype));
+    }
+    return batch;
+  }
+
+  /// Drops the members that fail, and zeroes their rows, which hold another batch's leftovers.
+  void write(std::span<const Tensor> batch) {
+    std::erase_if(members_, [&](const Member& member) {
+      const auto rows = rows_of(batch, member);
+      if (member.attempt([&] { member.job->write(rows); })) return false;
+      for (const Tensor& tensor : rows)
+        tensor.copy_from(Tensor::zeros(tensor.shape(), tensor.dtype()));
+      return true;
+    });
+  }
+
+  void infer(std::span<const Tensor> batch) const {
+    const std::vector<Tensor> outputs = session_->run_in_order(batch);
+    const int64_t rows = batch[0].shape()[0];
+    const bool is_whole = members_[0].rows() == rows;
+    for (const Tensor& output : outputs) {
+      if (is_whole || (output.rank() > 0 && output.shape()[0] == rows)) continue;
+      fail(ErrorCode::invalid_model,
+           "an output of shape {} cannot be split among the {} rows of a batch",
+           to_string(output.shape()), rows);
+    }
+    for (const Member& member : members_) {
+      member.attempt([&] { member.job->finish(is_whole ? outputs : rows_of(outputs, member)); });
+    }
+  }
+
+  /// After the engine failed on the whole batch, finds out whether this member was the cause.
+  void infer_alone(const Member& member, std::span<const Tensor> batch) const {
+    Group alone(*session_, fixed_rows_);
+    alone.add(member);
+    const std::vector<Tensor> own = alone.allocate();
+    const auto from = rows_of(batch, member);
+    const auto to = rows_of(own, alone.members_[0]);
+    for (size_t i = 0; i < own.size(); ++i) to[i].copy_from(from[i]);
+    alone.infer(own);
+  }
+
+  const Session* session_;
+  int64_t fixed_rows_;
+  std::vector<Member> members_;
+  int64_t rows_ = 0;
+};
+
+}  // namespace
+
+Job::~Job() = default;
+
+bool Job::is_done() const {
+  const std::scoped_lock lock(mutex_);
+  return done_;
+}
+
+const std::optional<Error>& Job::wait() const {
+  std::unique_lock lock(mutex_);
+  finished_.wait(lock, [&] { return done_; });
+  return error_;
+}
+
+void JobControl::complete(Job& job, std::optional<Error> error) {
+  const std::scoped_lock lock(job.mutex_);
+  job.error_ = std::move(error);
+  job.done_ = true;
+  job.finished_.notify_all();
+}
+
+int64_t fixed_batch_size(const Session& session) {
+  if (session.inputs().empty()) return 0;
+  const auto& shape = session.inputs()[0].shape;
+  return shape && !shape->empty() ? std::max<int64_t>(shape->front().size, 0) : 0;
+}
+
+std::vector<std::optional<Error>> run_jobs(std::span<const std::shared_ptr<Job>> jobs,
+                                           const Session& session, int64_t max_rows) {
+  const int64_t fixed_rows = fixed_batch_size(session);
+  std::vector<std::optional<Error>> failures(jobs.size());
+  std::vector<Group> groups;
+  for (size_t i = 0; i < jobs.size(); ++i) {
+    Member member{.job = jobs[i].get(), .failure = &failures[i], .inputs = {}};
+    member.attempt([&] {
+      member.inputs = member.job->prepare();
+      check_rows(member.inputs, fixed_rows);
+      const auto group = std::ranges::find_if(
+          groups, [&](const Group& open) { return open.accepts(member, max_rows); });
+      (group != groups.end() ? *group : groups.emplace_back(session, fixed_rows)).add(member);
+    });
+  }
+  for (Group& group : groups) group.run();
+  return failures;
+}
+
+}  // namespace inferry

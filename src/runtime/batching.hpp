@@ -1,0 +1,23 @@
+#pragma once
+
+#include "inferry/executor.hpp"
+
+namespace inferry {
+
+/// The side of a Job that only the executor sees.
+class JobControl {
+ public:
+  static bool is_cancelled(const Job& job) { return job.cancelled_; }
+  static void complete(Job& job, std::optional<Error> error);
+  static Error cancellation() { return {ErrorCode::cancelled, "the job was cancelled"}; }
+};
+
+/// The first dimension of the session's first input if that is fixed, and otherwise 0.
+int64_t fixed_batch_size(const Session& session);
+
+/// Takes the jobs through their steps, in batches of one shape and at most `max_rows` rows, and
+/// returns what each failed with. The caller completes them.
+std::vector<std::optional<Error>> run_jobs(std::span<const std::shared_ptr<Job>> jobs,
+                                           const Session& session, int64_t max_rows);
+
+}  // namespace inferry

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "runtime/onnx_outline.hpp"
+
+namespace inferry {
+
+struct Candidate {
+  std::string engine;
+  std::string reason;
+};
+
+/// The order in which "auto" tries the engines. docs/benchmarks.md has the figures behind it.
+std::vector<Candidate> engines_by_preference(const std::optional<OnnxOutline>& onnx);
+
+}  // namespace inferry

@@ -1,0 +1,212 @@
+#include "inferry/executor.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <utility>
+
+#include "core/fail.hpp"
+#include "core/thread_pool.hpp"
+#include "runtime/batching.hpp"
+
+namespace inferry {
+namespace {
+
+/// Engines fix their thread counts at load, so each way of running has a session of its own. The
+/// one for streams is loaded when there is first work for it.
+class Sessions {
+ public:
+  Sessions(const ModelSource& model, const SessionOptions& options)
+      : options_(options), wide_(model, with_streams(options.engine, 1)), saved_(save_time()) {}
+
+  const Session& wide() const { return wide_; }
+
+  const Session& streamed() {
+    std::call_once(streamed_once_, [&] {
+      const ModelSource& source = wide_.source();
+      const bool may_be_gone = source.path.empty() && !source.owner;
+      if (thread_budget(options_.threads) == 1 || may_be_gone || save_time() != saved_) return;
+      try {
+        streamed_.emplace(source, with_streams(wide_.engine(), thread_budget(options_.threads)));
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first session still answers.
+      }
+    });
+    return streamed_ ? *streamed_ : wide_;
+  }
+
+ private:
+  SessionOptions with_streams(const std::string& engine, int streams) const {
+    SessionOptions options = options_;
+    options.engine = engine;
+    options.streams = streams;
+    return options;
+  }
+
+  /// A file that has changed since would give the streams another model.
+  std::filesystem::file_time_type save_time() const {
+    std::error_code missing;
+    return std::filesystem::last_write_time(wide_.source().path, missing);
+  }
+
+  SessionOptions options_;
+  Session wide_;
+  std::filesystem::file_time_type saved_;
+  std::once_flag streamed_once_;
+  std::optional<Session> streamed_;
+};
+
+}  // namespace
+
+class Executor::Scheduler {
+ public:
+  using Jobs = std::vector<std::shared_ptr<Job>>;
+
+  Scheduler(const ModelSource& model, const SessionOptions& session, const ExecutorOptions& options)
+      : sessions(model, session),
+        threads_(thread_budget(session.threads)),
+        has_fixed_batch_(fixed_batch_size(sessions.wide()) > 0),
+        max_rows_(has_fixed_batch_ ? fixed_batch_size(sessions.wide()) : options.max_batch),
+        max_queued_(options.max_queued) {}
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+
+  ~Scheduler() {
+    std::unique_lock lock(mutex_);
+    for (const auto& job : std::exchange(queue_, {}))
+      JobControl::complete(*job, JobControl::cancellation());
+    changed_.wait(lock, [&] { return workers_ == 0; });
+  }
+
+  size_t width() const { return threads_ * max_rows_; }
+
+  bool submit(std::span<const std::shared_ptr<Job>> jobs, bool may_wait) {
+    std::unique_lock lock(mutex_);
+    while (!jobs.empty()) {
+      if (!may_wait && queue_.size() >= max_queued_) return false;
+      // A long list waits for half of the queue, so that it is not woken for every job.
+      const size_t wanted = std::min(jobs.size(), (max_queued_ + 1) / 2);
+      changed_.wait(lock, [&] { return queue_.size() + wanted <= max_queued_; });
+      const size_t count = std::min(jobs.size(), max_queued_ - queue_.size());
+      queue_.insert(queue_.end(), jobs.begin(), jobs.begin() + static_cast<ptrdiff_t>(count));
+      jobs = jobs.subspan(count);
+      recent_demand_ = std::max(recent_demand_, demand());
+      start_workers();
+    }
+    return true;
+  }
+
+  void run(const std::shared_ptr<Job>& job) {
+    std::unique_lock lock(mutex_);
+    if (demand() == 0) {
+      queue_.push_back(job);
+      run_turn(lock);
+      start_workers();
+      return;
+    }
+    lock.unlock();
+    submit({&job, 1}, true);
+    job->wait();
+  }
+
+  Sessions sessions;
+
+ private:
+  size_t demand() const { return queue_.size() + running_jobs_; }
+  bool can_start() const { return !queue_.empty() && !is_wide_ && turns_ < threads_; }
+
+  void start_workers() {
+    while (can_start() && starting_ < std::min(threads_ - turns_, queue_.size())) {
+      try {
+        run_detached([this] { work(); });
+      } catch (const std::system_error& error) {
+        if (workers_ > 0 || turns_ > 0) return;
+        const Error failure(ErrorCode::out_of_memory,
+                            std::string("cannot start a thread: ") + error.what());
+        for (const auto& job : std::exchange(queue_, {})) JobControl::complete(*job, failure);
+        return;
+      }
+      ++workers_;
+      ++starting_;
+    }
+  }
+
+  void work() {
+    std::unique_lock lock(mutex_);
+    --starting_;
+    while (can_start()) run_turn(lock);
+    --workers_;
+    changed_.notify_all();
+  }
+
+  /// Takes this thread's share of the queue, and runs it with the lock released.
+  void run_turn(std::unique_lock<std::mutex>& lock) {
+    // Callers that take turns never meet in the queue, so demand since the last turn counts too.
+    const size_t wanting = std::max(demand(), std::exchange(recent_demand_, 0));
+    const size_t batches = has_fixed_batch_ ? (wanting + max_rows_ - 1) / max_rows_ : wanting;
+    const bool is_wide = turns_ == 0 && (2 * batches <= threads_ || threads_ == 1);
+    const size_t sharers = is_wide || has_fixed_batch_ ? 1 : threads_ - turns_;
+    const auto count =
+        static_cast<ptrdiff_t>(std::min(max_rows_, (queue_.size() + sharers - 1) / sharers));
+    Jobs jobs(std::make_move_iterator(queue_.begin()),
+              std::make_move_iterator(queue_.begin() + count));
+    queue_.erase(queue_.begin(), queue_.begin() + count);
+    is_wide_ = is_wide;
+    ++turns_;
+    running_jobs_ += jobs.size();
+    start_workers();
+    changed_.notify_all();
+    lock.unlock();
+
+    auto failures = run_jobs(jobs, is_wide ? sessions.wide() : sessions.streamed(),
+                             static_cast<int64_t>(max_rows_));
+    // The turn ends first, so that a caller who wakes and submits again finds the executor idle.
+    lock.lock();
+    running_jobs_ -= jobs.size();
+    --turns_;
+    is_wide_ = false;
+    ++starting_;
+    lock.unlock();
+    for (size_t i = 0; i < jobs.size(); ++i) JobControl::complete(*jobs[i], std::move(failures[i]));
+    jobs.clear();
+    lock.lock();
+    --starting_;
+  }
+
+  size_t threads_;
+  bool has_fixed_batch_;
+  size_t max_rows_;
+  size_t max_queued_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<std::shared_ptr<Job>> queue_;
+  size_t workers_ = 0;
+  size_t starting_ = 0;  // Threads that are about to look at the queue.
+  size_t turns_ = 0;     // Threads that are running jobs, a caller's included.
+  size_t running_jobs_ = 0;
+  size_t recent_demand_ = 0;
+  bool is_wide_ = false;  // A turn has every thread, so no other may start.
+};
+
+Executor::Executor(const ModelSource& model, const SessionOptions& session,
+                   const ExecutorOptions& options) {
+  if (options.max_batch < 1 || options.max_queued < 1) {
+    fail(ErrorCode::invalid_argument,
+         "the batch size and the queue's length must be at least 1, got {} and {}",
+         options.max_batch, options.max_queued);
+  }
+  scheduler_ = std::make_unique<Scheduler>(model, session, options);
+}
+
+Executor::~Executor() = default;
+
+const Session& Executor::session() const { return scheduler_->sessions.wide(); }
+size_t Executor::width() const { return scheduler_->width(); }
+void Executor::submit(std::span<const std::shared_ptr<Job>> jobs) {
+  scheduler_->submit(jobs, true);
+}
+bool Executor::try_submit(const std::shared_ptr<Job>& job) {
+  return scheduler_->submit({&job, 1}, false);
+}
+void Executor::run(const std::shared_ptr<Job>& job) { scheduler_->run(job); }
+
+}  // namespace inferry

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <map>
+
+#include "inferry/engine.hpp"
+
+namespace inferry {
+
+/// What an ONNX file says of itself, read without an engine and without touching its weights.
+struct OnnxOutline {
+  /// Throws invalid_model if the file is not ONNX or is cut off.
+  explicit OnnxOutline(std::span<const uint8_t> file);
+
+  std::vector<TensorInfo> inputs;  ///< Names and shapes, without the weights that old files list.
+  std::vector<TensorInfo> outputs;
+  std::map<std::string, std::string> metadata;
+};
+
+}  // namespace inferry
