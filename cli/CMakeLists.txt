@@ -1,0 +1,12 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# Both the native binary and the Python module link this.
+add_library(inferry_commands STATIC cli.cpp init.cpp inputs.cpp inspect.cpp run.cpp terminal.cpp)
+target_include_directories(inferry_commands PUBLIC .)
+target_link_libraries(inferry_commands PUBLIC inferry PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+add_executable(inferry_cli main.cpp)
+target_link_libraries(inferry_cli PRIVATE inferry_commands)
+set_target_properties(inferry_cli PROPERTIES OUTPUT_NAME inferry INSTALL_RPATH $ORIGIN/../lib)
+install(TARGETS inferry_cli)

@@ -1,0 +1,146 @@
+#include "cli.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "commands.hpp"
+#include "inferry/system.hpp"
+#include "terminal.hpp"
+
+namespace inferry::cli {
+namespace {
+
+constexpr int kFailed = 1;
+constexpr int kWrongUsage = 2;
+
+struct Arguments {
+  std::string model;
+  std::vector<std::string> inputs;
+  std::string out;
+  bool as_json = false;
+  std::string device = "cpu";
+  std::string decode = "exact";
+  std::vector<std::string> engine_options;
+  ModelOptions options;
+
+  ModelOptions resolved_options() const {
+    ModelOptions resolved = options;
+    resolved.device = parse_device(device);
+    resolved.decode = parse_decode(decode);
+    for (const std::string& option : engine_options) {
+      const size_t equals = option.find('=');
+      if (equals == std::string::npos)
+        throw Error(ErrorCode::invalid_argument, "--option takes KEY=VALUE, got " + option);
+      resolved.options[option.substr(0, equals)] = option.substr(equals + 1);
+    }
+    return resolved;
+  }
+};
+
+CLI::App* add_model_command(CLI::App& app, const std::string& name, const std::string& summary,
+                            Arguments& arguments) {
+  CLI::App* command = app.add_subcommand(name, summary);
+  command
+      ->add_option("MODEL", arguments.model,
+                   "A Hugging Face name, a model folder or a network's file")
+      ->required();
+  command->add_flag("--json", arguments.as_json, "Print JSON, one line for each answer");
+  command
+      ->add_option("--engine", arguments.options.engine,
+                   "auto, onnxruntime, openvino, paddle, torch or mindspore")
+      ->capture_default_str();
+  command->add_option("--device", arguments.device, "cpu, cuda or cuda:N")->capture_default_str();
+  command
+      ->add_option("--threads", arguments.options.threads,
+                   "For decoding and the engine together; 0 is every core")
+      ->capture_default_str();
+  command
+      ->add_option("--option", arguments.engine_options,
+                   "A setting of the named engine; may be repeated")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
+  return command;
+}
+
+void add_commands(CLI::App& app, Arguments& arguments) {
+  CLI::App* run =
+      add_model_command(app, "run", "Give a model's answer for each picture", arguments);
+  run->add_option("INPUT", arguments.inputs,
+                  "Picture files, folders of them, or - for one on standard input")
+      ->required();
+  run->add_option("--top-k", arguments.options.top_k,
+                  "How many classes to give; 5 unless the config says otherwise");
+  run->add_option("--batch-size", arguments.options.batch_size,
+                  "The most pictures in one run of the network")
+      ->capture_default_str();
+  run->add_option("--decode", arguments.decode,
+                  "exact, or fast to let large JPEGs decode at a reduced scale")
+      ->capture_default_str();
+  run->add_option("--max-pixels", arguments.options.limits.max_pixels, "Refuse larger pictures")
+      ->capture_default_str();
+  run->footer(
+      "Example: inferry run timm/resnet18.a1_in1k cat.jpg photos/\nA picture that fails costs only "
+      "its own answer, and makes the exit status 1.");
+
+  add_model_command(app, "inspect",
+                    "Show a model's engine, inputs, outputs and resolved inferry.yaml", arguments);
+
+  CLI::App* init =
+      app.add_subcommand("init", "Draft an inferry.yaml for a bare network, marking each guess");
+  init->add_option("FILE", arguments.model, "The network's file")->required();
+  init->footer(
+      "Prints the draft, and saves it beside FILE unless there is an inferry.yaml already.");
+
+  CLI::App* pull = app.add_subcommand(
+      "pull", "Fetch and convert a model into a plain folder, and print its path");
+  pull->add_option("NAME", arguments.model,
+                   "A Hugging Face name, or a Paddle 3 folder to convert for the native engines")
+      ->required();
+  pull->add_option("--out", arguments.out, "A new or empty folder for a copy")->type_name("DIR");
+}
+
+bool dispatch(const std::string& command, const Arguments& arguments, const Hooks& hooks) {
+  if (command == "init") return init(arguments.model);
+  if (command == "pull") {
+    if (!hooks.pull)
+      throw Error(ErrorCode::unsupported,
+                  "pull needs the Python package: pip install 'inferry[export]'");
+    print(hooks.pull(arguments.model, arguments.out).string() + "\n");
+    return true;
+  }
+  const ModelOptions options = arguments.resolved_options();
+  const std::filesystem::path model =
+      hooks.resolve ? hooks.resolve(arguments.model) : std::filesystem::path(arguments.model);
+  return command == "run" ? run(model, options, arguments.inputs, arguments.as_json)
+                          : inspect(model, options, arguments.as_json);
+}
+
+}  // namespace
+
+int main(const std::vector<std::string>& arguments, const Hooks& hooks) {
+  try {
+    CLI::App app(
+        "Runs trained vision models, with exactly the preprocessing that they were trained with.",
+        "inferry");
+    app.set_version_flag("--version", std::string(version()));
+    app.require_subcommand(0, 1);
+    Arguments parsed;
+    add_commands(app, parsed);
+    try {
+      app.parse(std::vector(arguments.rbegin(), arguments.rend()));
+    } catch (const CLI::ParseError& error) {
+      if (error.get_exit_code() == 0) return app.exit(error);
+      report(std::string(error.what()) + "; see --help");
+      return kWrongUsage;
+    }
+    if (app.get_subcommands().empty()) {
+      print(app.help());
+      return kWrongUsage;
+    }
+    return dispatch(app.get_subcommands()[0]->get_name(), parsed, hooks) ? 0 : kFailed;
+  } catch (const std::exception& error) {
+    report(error.what());
+    return kFailed;
+  }
+}
+
+}  // namespace inferry::cli

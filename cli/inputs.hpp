@@ -1,0 +1,30 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "inferry/picture.hpp"
+
+namespace inferry::cli {
+
+/// The pictures that the command line names: files, "-", and folders with all that is below them,
+/// in name order. A folder that cannot be read or has no pictures comes as a failed picture.
+class Inputs {
+ public:
+  explicit Inputs(const std::vector<std::string>& arguments)
+      : arguments_(arguments.begin(), arguments.end()) {}
+
+  std::optional<Picture> next();
+  /// Files in folders that have no picture's extension.
+  int64_t skipped() const { return skipped_; }
+
+ private:
+  std::optional<Picture> next_in_folder();
+  std::optional<Picture> open_folder(const std::filesystem::path& folder);
+
+  std::deque<std::string> arguments_;
+  std::vector<std::filesystem::directory_entry> unvisited_;  // The next one last.
+  int64_t skipped_ = 0;
+};
+
+}  // namespace inferry::cli

@@ -1,0 +1,46 @@
+#include <format>
+
+#include "commands.hpp"
+#include "inputs.hpp"
+#include "terminal.hpp"
+
+namespace inferry::cli {
+namespace {
+
+std::string readable(const Result& result) {
+  std::string text =
+      std::format("{} ({} x {})\n", printable(result.source), result.width, result.height);
+  for (const ClassScore& entry : result.classes)
+    text += std::format("  {:6.3f}  {}\n", entry.score, printable(entry.label));
+  return text;
+}
+
+}  // namespace
+
+bool run(const std::filesystem::path& model, const ModelOptions& options,
+         const std::vector<std::string>& inputs, bool as_json) {
+  Inputs pictures(inputs);
+  ResultStream results = load(model, options).stream([&] { return pictures.next(); });
+  int64_t count = 0;
+  int64_t failures = 0;
+  while (const auto result = results.next()) {
+    ++count;
+    if (result->error) {
+      ++failures;
+      report(result->error->what());
+    }
+    if (as_json) {
+      print(result->to_json() + "\n");
+    } else if (!result->error) {
+      print(readable(*result));
+    }
+  }
+  if (pictures.skipped() > 0)
+    report(std::format(
+        "skipped {} that had no picture's extension",
+        pictures.skipped() == 1 ? "1 file" : std::format("{} files", pictures.skipped())));
+  if (failures > 0 && count > 1) report(std::format("{} of {} pictures failed", failures, count));
+  return failures == 0;
+}
+
+}  // namespace inferry::cli

@@ -1,0 +1,94 @@
+"""The mindspore engine: MindIR files."""
+
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any
+
+import mindspore
+from mindspore.train.mind_ir_pb2 import ModelProto
+
+from inferry._engine import LoadOptions, ModelSource, check_options, require_cpu, writable
+from inferry._error import Error
+from inferry._native import Tensor, TensorInfo
+
+# By MindIR's number for each.
+_DTYPES = {
+    1: "float32",
+    2: "uint8",
+    3: "int8",
+    4: "uint16",
+    5: "int16",
+    6: "int32",
+    7: "int64",
+    9: "bool",
+    10: "float16",
+    11: "float64",
+    12: "uint32",
+    13: "uint64",
+    17: "float64",
+}
+_UNKNOWN_RANK = -2
+# MindSpore has one executor for the process, which is not safe to enter twice.
+_lock = threading.Lock()
+
+
+def _info(name: str, tensor: Any) -> TensorInfo:
+    if tensor.data_type not in _DTYPES:
+        raise Error(
+            f"'{name}' has MindIR's type {tensor.data_type}, which no dtype matches", "unsupported"
+        )
+    return TensorInfo(
+        name, _DTYPES[tensor.data_type], None if _UNKNOWN_RANK in tensor.dims else list(tensor.dims)
+    )
+
+
+class _Network:
+    def __init__(self, file: Path) -> None:
+        graph = ModelProto.FromString(file.read_bytes()).graph
+        # A name in the file has that of its graph in front.
+        self.inputs = [
+            _info(value.name.rpartition(":")[2], value.tensor[0]) for value in graph.input
+        ]
+        parts = graph.output[0].attr_info.values
+        tensors = [tensor for part in parts for tensor in part.tensors] or list(
+            graph.output[0].tensor
+        )
+        is_flat = all(len(part.tensors) == 1 for part in parts)
+        self.outputs = [_info(f"output_{i}", tensor) for i, tensor in enumerate(tensors) if is_flat]
+        with _lock:
+            self._cell = mindspore.nn.GraphCell(mindspore.load(str(file)))
+            # Otherwise it compiles, and keeps, a graph for every shape that it sees.
+            if any(None in (info.shape or ()) for info in self.inputs):
+                self._cell.set_inputs(*(_placeholder(info) for info in self.inputs))
+
+    def run(self, inputs: list[Tensor]) -> list[Any]:
+        with _lock:
+            produced = self._cell(
+                *(mindspore.Tensor.from_numpy(writable(tensor).numpy()) for tensor in inputs)
+            )
+            return [output.asnumpy() for output in _flattened(produced)]
+
+
+def _placeholder(info: TensorInfo) -> Any:
+    dtype = getattr(mindspore, "bool_" if info.dtype == "bool" else str(info.dtype))
+    if None in (info.shape or ()):
+        return mindspore.Tensor(shape=list(info.shape or ()), dtype=dtype)
+    return mindspore.ops.zeros(info.shape, dtype)
+
+
+def _flattened(produced: Any) -> list[Any]:
+    if isinstance(produced, tuple | list):
+        return [leaf for part in produced for leaf in _flattened(part)]
+    return [produced]
+
+
+def load(source: ModelSource, options: LoadOptions) -> _Network:
+    check_options("mindspore", options)
+    require_cpu("mindspore", options)
+    if source.path:
+        return _Network(source.path)
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "model.mindir")
+        file.write_bytes(source.data or b"")
+        return _Network(file)

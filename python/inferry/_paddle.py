@@ -1,0 +1,115 @@
+"""The paddle engine: Paddle Inference, for .pdmodel files and Paddle 3's inference.json.
+
+Its wheel has no C API and no headers for the C++ one, so it is hosted here.
+"""
+
+import json
+import queue
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any
+
+import paddle
+from paddle.base.proto import framework_pb2
+
+from inferry._engine import LoadOptions, ModelSource, check_options, require_cpu, writable
+from inferry._error import Error
+from inferry._native import Tensor, TensorInfo
+
+# Paddle's number for each dtype in .pdmodel files, and its name in JSON ones.
+_DTYPES = {
+    "bool": (0, "0.t_bool"),
+    "int8": (21, "0.t_i8"),
+    "int16": (1, "0.t_i16"),
+    "int32": (2, "0.t_i32"),
+    "int64": (3, "0.t_i64"),
+    "uint8": (20, "0.t_ui8"),
+    "float16": (4, "0.t_f16"),
+    "bfloat16": (22, "0.t_bf16"),
+    "float32": (5, "0.t_f32"),
+    "float64": (6, "0.t_f64"),
+}
+_CACHED_SHAPES = 8
+
+
+def _info(name: str, code: int | str, shape: list[int]) -> TensorInfo:
+    for dtype, codes in _DTYPES.items():
+        if code in codes:
+            return TensorInfo(name, dtype, shape)
+    raise Error(f"'{name}' has Paddle's type {code}, which no dtype matches", "unsupported")
+
+
+def _described_in_json(program: bytes) -> dict[str, TensorInfo]:
+    described = {}
+    for operation in json.loads(program)["program"]["regions"][0]["blocks"][0]["ops"]:
+        if operation["#"] in ("1.data", "1.feed", "1.fetch"):
+            name = next(item["AT"]["D"] for item in operation["A"] if item["N"] == "name")
+            element, shape = operation["O"][0]["TT"]["D"][:2]
+            described[name] = _info(name, element["#"], shape)
+    return described
+
+
+def _described_in_protobuf(program: bytes) -> dict[str, TensorInfo]:
+    block = framework_pb2.ProgramDesc.FromString(program).blocks[0]
+    ends = [
+        *(op.outputs[0] for op in block.ops if op.type == "feed"),
+        *(op.inputs[0] for op in block.ops if op.type == "fetch"),
+    ]
+    tensors = {variable.name: variable.type.dense_tensor.tensor for variable in block.vars}
+    names = (end.arguments[0] for end in ends)
+    return {name: _info(name, tensors[name].data_type, list(tensors[name].dims)) for name in names}
+
+
+class _Network:
+    def __init__(self, file: Path, options: LoadOptions) -> None:
+        # Reading the file first also keeps a damaged one from Paddle, which might abort on it.
+        describe = _described_in_json if file.suffix.lower() == ".json" else _described_in_protobuf
+        described = describe(file.read_bytes())
+        weights = file.with_suffix(".pdiparams")
+        config = paddle.inference.Config(str(file), str(weights) if weights.exists() else "")
+        config.disable_glog_info()
+        config.disable_gpu()
+        config.set_cpu_math_library_num_threads(options.threads // options.streams)
+        if options.options.get("onednn") == "0":
+            config.disable_onednn()
+        else:
+            config.enable_onednn()
+            config.set_onednn_cache_capacity(_CACHED_SHAPES)
+        self._first = paddle.inference.create_predictor(config)
+        self.inputs = [described[name] for name in self._first.get_input_names()]
+        self.outputs = [described[name] for name in self._first.get_output_names()]
+        self._cloning = threading.Lock()
+        self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._idle.put(self._first)
+
+    def _take_predictor(self) -> Any:
+        try:
+            return self._idle.get_nowait()
+        except queue.Empty:
+            # A clone shares the weights.
+            with self._cloning:
+                return self._first.clone()
+
+    def run(self, inputs: list[Tensor]) -> list[Tensor]:
+        arguments = [paddle.from_dlpack(writable(tensor)) for tensor in inputs]
+        predictor = self._take_predictor()
+        try:
+            # The predictor may write its next outputs over these.
+            return [Tensor(output).clone() for output in predictor.run(arguments)]
+        finally:
+            self._idle.put(predictor)
+
+
+def load(source: ModelSource, options: LoadOptions) -> _Network:
+    check_options("paddle", options, ["onednn"])
+    require_cpu("paddle", options)
+    if source.path:
+        return _Network(source.path, options)
+    # Paddle reads only its older format from memory.
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, f"model.{source.format}")
+        file.write_bytes(source.data or b"")
+        if source.weights:
+            file.with_suffix(".pdiparams").write_bytes(source.weights)
+        return _Network(file, options)

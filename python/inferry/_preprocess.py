@@ -1,0 +1,59 @@
+import json
+from collections.abc import Mapping, Sequence
+from typing import Literal, Self
+
+from inferry import _native
+from inferry._error import Error
+from inferry._native import Batch, Limits
+from inferry._types import PictureLike, StrPath
+from inferry.steps import Step
+
+
+def _as_plain_data(value: object) -> object:
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise Error(f"a step cannot hold {type(value).__name__}", "invalid_config")
+
+
+class Preprocess:
+    """Turns pictures into a model's input, in one pass. Threads may share one.
+
+    `threads` is 0 for every core. `decode="fast"` lets large JPEGs decode at a reduced scale.
+    """
+
+    def __init__(
+        self,
+        steps: Sequence[Step],
+        *,
+        dtype: Literal["float32", "float16", "uint8"] = "float32",
+        layout: Literal["nchw", "nhwc"] = "nchw",
+        threads: int = 0,
+        decode: Literal["exact", "fast"] = "exact",
+        limits: Limits | None = None,
+    ) -> None:
+        text = json.dumps(steps, default=_as_plain_data)
+        self._native = _native.Preprocess.from_steps(
+            text, dtype, layout, threads, decode, limits or Limits()
+        )
+
+    @classmethod
+    def from_config(
+        cls,
+        config: StrPath,
+        *,
+        threads: int = 0,
+        decode: Literal["exact", "fast"] = "exact",
+        limits: Limits | None = None,
+    ) -> Self:
+        """From any supported config file, a model's folder or file, or a pulled model's name."""
+        self = cls.__new__(cls)
+        self._native = _native.Preprocess.from_config(
+            _native.locate_model(config), threads, decode, limits or Limits()
+        )
+        return self
+
+    def __call__(self, pictures: PictureLike | Sequence[PictureLike]) -> Batch:
+        """One picture gives a batch of one. It raises for the first picture that fails."""
+        return self._native.run(pictures if isinstance(pictures, list | tuple) else (pictures,))
