@@ -14,3 +14,21 @@ add_subdirectory(cli)
 if(INFERRY_PYTHON)
   add_subdirectory(python)
 endif()
+if(INFERRY_TESTS)
+  enable_testing()
+  include(GoogleTest)
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()
+
+if(INFERRY_TESTS OR INFERRY_FUZZERS)
+  add_subdirectory(tests/fuzz)
+endif()
+
+if(NOT SKBUILD)
+  # libinferry's dependencies are all private, so its targets are the whole package.
+  export(EXPORT inferry NAMESPACE inferry:: FILE inferryConfig.cmake)
+  install(EXPORT inferry NAMESPACE inferry:: FILE inferryConfig.cmake
+          DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/inferry)
+  install(DIRECTORY include/inferry TYPE INCLUDE)
+endif()

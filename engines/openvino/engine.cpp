@@ -193,6 +193,7 @@ class OpenvinoEngine final : public Engine {
       }
     }
     const auto model = read(core.get(), source);
+    if (source.format == "pdmodel") allow_any_picture_size(model.get());
     const EngineOptions settings = properties(options);
     std::vector<ov_property_t> pairs;
     for (const auto& [key, value] : settings) pairs.push_back({key.c_str(), value.c_str()});
@@ -203,6 +204,24 @@ class OpenvinoEngine final : public Engine {
   }
 
  private:
+  /// Paddle takes a .pdmodel's picture size as a hint, and PP-OCR's own models rely on that.
+  void allow_any_picture_size(const ov_model_t* model) const {
+    const OpenvinoApi& ov = *api_;
+    size_t count = 0;
+    ov.check(ov.ov_model_inputs_size(model, &count));
+    for (size_t i = 0; i < count; ++i) {
+      const auto port =
+          ov.make(ov.ov_output_const_port_free, ov.ov_model_const_input_by_index, model, i);
+      ov_partial_shape_t shape{};
+      ov.check(ov.ov_port_get_partial_shape(port.get(), &shape));
+      const Owned<ov_partial_shape_t> owned(&shape, ov.ov_partial_shape_free);
+      if (shape.rank.min != 4 || (shape.dims[1].min != 1 && shape.dims[1].min != 3)) continue;
+      shape.dims[2] = shape.dims[3] = {.min = -1, .max = -1};
+      // A network that needs its size refuses this, and stays as it was.
+      ov.ov_model_reshape_by_port_indexes(model, &i, &shape, 1);
+    }
+  }
+
   Owned<ov_model_t> read(ov_core_t* core, const ModelSource& source) const {
     const OpenvinoApi& ov = *api_;
     if (!source.path.empty())

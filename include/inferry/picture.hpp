@@ -67,8 +67,7 @@ class INFERRY_API Picture {
   Picture(Tensor pixels, PixelFormat format = PixelFormat::automatic)
       : content_(Pixels{.strips = {std::move(pixels)}, .format = format}) {}
   // NOLINTEND(google-explicit-constructor)
-  explicit Picture(Content content, std::string source = {})
-      : content_(std::move(content)), source_(std::move(source)) {}
+  explicit Picture(Content content, std::string source = {});
 
   const Content& content() const { return content_; }
   /// What results and errors call the picture: its path, or empty.

@@ -44,8 +44,8 @@ def _info(name: str, tensor: Any) -> TensorInfo:
 
 
 class _Network:
-    def __init__(self, file: Path) -> None:
-        graph = ModelProto.FromString(file.read_bytes()).graph
+    def __init__(self, model: bytes) -> None:
+        graph = ModelProto.FromString(model).graph
         # A name in the file has that of its graph in front.
         self.inputs = [
             _info(value.name.rpartition(":")[2], value.tensor[0]) for value in graph.input
@@ -56,18 +56,28 @@ class _Network:
         )
         is_flat = all(len(part.tensors) == 1 for part in parts)
         self.outputs = [_info(f"output_{i}", tensor) for i, tensor in enumerate(tensors) if is_flat]
+        # MindSpore loads only from files, and a graph that has failed must be loaded again.
+        self._folder = tempfile.TemporaryDirectory()
+        self._file = Path(self._folder.name, "model.mindir")
+        self._file.write_bytes(model)
         with _lock:
-            self._cell = mindspore.nn.GraphCell(mindspore.load(str(file)))
-            # Otherwise it compiles, and keeps, a graph for every shape that it sees.
-            if any(None in (info.shape or ()) for info in self.inputs):
-                self._cell.set_inputs(*(_placeholder(info) for info in self.inputs))
+            self._cell = self._load_cell()
+
+    def _load_cell(self) -> Any:
+        cell = mindspore.nn.GraphCell(mindspore.load(str(self._file)))
+        # Otherwise it compiles, and keeps, a graph for every shape that it sees.
+        if any(None in (info.shape or ()) for info in self.inputs):
+            cell.set_inputs(*(_placeholder(info) for info in self.inputs))
+        return cell
 
     def run(self, inputs: list[Tensor]) -> list[Any]:
+        arguments = [mindspore.Tensor.from_numpy(writable(tensor).numpy()) for tensor in inputs]
         with _lock:
-            produced = self._cell(
-                *(mindspore.Tensor.from_numpy(writable(tensor).numpy()) for tensor in inputs)
-            )
-            return [output.asnumpy() for output in _flattened(produced)]
+            try:
+                return [output.asnumpy() for output in _flattened(self._cell(*arguments))]
+            except Exception:
+                self._cell = self._load_cell()
+                raise
 
 
 def _placeholder(info: TensorInfo) -> Any:
@@ -86,9 +96,4 @@ def _flattened(produced: Any) -> list[Any]:
 def load(source: ModelSource, options: LoadOptions) -> _Network:
     check_options("mindspore", options)
     require_cpu("mindspore", options)
-    if source.path:
-        return _Network(source.path)
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "model.mindir")
-        file.write_bytes(source.data or b"")
-        return _Network(file)
+    return _Network(source.path.read_bytes() if source.path else source.data or b"")

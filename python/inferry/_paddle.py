@@ -50,6 +50,11 @@ def _described_in_json(program: bytes) -> dict[str, TensorInfo]:
     return described
 
 
+def _any_size(shape: list[int]) -> list[int]:
+    """Paddle takes a .pdmodel's picture size as a hint, and PP-OCR's own models rely on that."""
+    return [*shape[:2], -1, -1] if len(shape) == 4 and shape[1] in (1, 3) else list(shape)
+
+
 def _described_in_protobuf(program: bytes) -> dict[str, TensorInfo]:
     block = framework_pb2.ProgramDesc.FromString(program).blocks[0]
     ends = [
@@ -58,7 +63,9 @@ def _described_in_protobuf(program: bytes) -> dict[str, TensorInfo]:
     ]
     tensors = {variable.name: variable.type.dense_tensor.tensor for variable in block.vars}
     names = (end.arguments[0] for end in ends)
-    return {name: _info(name, tensors[name].data_type, list(tensors[name].dims)) for name in names}
+    return {
+        name: _info(name, tensors[name].data_type, _any_size(tensors[name].dims)) for name in names
+    }
 
 
 class _Network:

@@ -22,6 +22,9 @@ class _HostedEngine(NamedTuple):
         require(f"engine {self.name}", self.name, self.name, code="engine_unavailable")
 
     def load(self, source: ModelSource, options: LoadOptions) -> Network:
+        from inferry._coexistence import prepare_for
+
+        prepare_for(self.name)
         network: Network = importlib.import_module(f"inferry._{self.name}").load(source, options)
         return network
 

@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "core/shared_library.hpp"
+#include "image/avif_colors.hpp"
 #include "image/decoder.hpp"
 #include "image/pixel_view.hpp"
 
@@ -69,6 +70,7 @@ class AvifDecoder final : public Decoder {
     if (Size{static_cast<int>(rgb.height), static_cast<int>(rgb.width)} != header_.size) {
       fail_damaged("AVIF", "its pixels differ in size from its header");
     }
+    if (Rows rows = avif_rows(*decoder_->image, window)) return rows;
     const Raster& pixels =
         pixels_.emplace(header_.size, decoder_->alphaPresent != 0 ? kRgba : kRgbx);
     rgb.depth = 8;

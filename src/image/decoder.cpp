@@ -71,6 +71,9 @@ std::unique_ptr<Decoder> open_encoded(const SharedBytes& bytes, const Limits& li
 
 }  // namespace
 
+Picture::Picture(Content content, std::string source)
+    : content_(std::move(content)), source_(std::move(source)) {}
+
 Rows Decoder::rows(Rect window, int reduction) {
   Rows decoded = decode(window, reduction);
   if (decoded->layout().alpha < 0) return decoded;

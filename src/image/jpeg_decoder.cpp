@@ -109,9 +109,14 @@ class JpegRows final : public RowSource {
     for (size_t i = 0; i < rows.size(); ++i) buffers[i] = rows[i].buffer;
     for (size_t next = 0; next < rows.size();) {
       const auto y = static_cast<JDIMENSION>(top_ + rows[next].y);
-      if (can_skip_ && info.output_scanline < y)
-        jpeg_skip_scanlines(&info, y - info.output_scanline);
-      while (info.output_scanline < y) jpeg_read_scanlines(&info, &buffers[next], 1);
+      while (info.output_scanline < y) {
+        // libjpeg-turbo skips wrongly from the middle of a group of upsampled rows.
+        if (can_skip_ && info.output_scanline % info.max_v_samp_factor == 0) {
+          jpeg_skip_scanlines(&info, y - info.output_scanline);
+        } else {
+          jpeg_read_scanlines(&info, &buffers[next], 1);
+        }
+      }
       size_t end = next + 1;
       while (end < rows.size() && rows[end].y == rows[end - 1].y + 1) ++end;
       next += jpeg_read_scanlines(&info, &buffers[next], static_cast<JDIMENSION>(end - next));

@@ -1,0 +1,30 @@
+find_package(GTest REQUIRED)
+find_package(hwy REQUIRED)
+find_package(dlpack REQUIRED)
+find_package(JPEG REQUIRED)
+
+file(GLOB test_sources CONFIGURE_DEPENDS cpp/*.cpp)
+add_executable(inferry_tests EXCLUDE_FROM_ALL ${test_sources})
+target_link_libraries(inferry_tests PRIVATE inferry GTest::gtest_main hwy::hwy dlpack::dlpack JPEG::JPEG)
+target_include_directories(inferry_tests PRIVATE .)
+gtest_discover_tests(inferry_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
+
+# What the Python tests load.
+add_library(inferry_engine_outdated MODULE EXCLUDE_FROM_ALL plugins/outdated_engine.cpp)
+target_link_libraries(inferry_engine_outdated PRIVATE inferry)
+set_target_properties(inferry_engine_outdated PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/plugins)
+
+add_library(test_operator_onnxruntime MODULE EXCLUDE_FROM_ALL plugins/operator_onnxruntime.cpp)
+target_include_directories(test_operator_onnxruntime SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
+
+file(GLOB openvino_library ${OPENVINO_INCLUDE_DIR}/../libs/libopenvino.so*)
+add_library(test_operator_openvino MODULE EXCLUDE_FROM_ALL plugins/operator_openvino.cpp)
+target_include_directories(test_operator_openvino SYSTEM PRIVATE ${OPENVINO_INCLUDE_DIR})
+target_compile_definitions(test_operator_openvino PRIVATE IMPLEMENT_OPENVINO_EXTENSION_API)
+target_link_libraries(test_operator_openvino PRIVATE ${openvino_library})
+
+add_executable(classify EXCLUDE_FROM_ALL ../examples/classify/main.cpp)
+target_link_libraries(classify PRIVATE inferry::inferry)
+
+add_custom_target(cpp_tests DEPENDS inferry_tests inferry_engine_onnxruntime inferry_engine_openvino)
+add_custom_target(test_helpers DEPENDS inferry_engine_outdated test_operator_onnxruntime test_operator_openvino classify)

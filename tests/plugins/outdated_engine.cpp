@@ -1,0 +1,3 @@
+#include "inferry/engine.hpp"
+
+int inferry_engine_interface_version() { return 0; }

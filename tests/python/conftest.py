@@ -1,0 +1,38 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import inferry
+
+settings.register_profile(
+    "quick",
+    max_examples=150,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.register_profile("full", settings.get_profile("quick"), max_examples=3000)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache(tmp_path_factory):
+    """An empty cache, so that pulling and converting really happen."""
+    folder = tmp_path_factory.mktemp("cache")
+    os.environ["INFERRY_CACHE"] = str(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("INFERRY_TEST_DATA"):
+        pytest.skip("INFERRY_TEST_DATA is not set")
+    return Path(os.environ["INFERRY_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def resnet18(cache):
+    return inferry.pull("timm/resnet18.a1_in1k")

@@ -1,0 +1,56 @@
+"""The wheel that ./dev wheel wrote, in a virtual environment with nothing else."""
+
+import os
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from helpers import CAT, ROOT
+
+
+@pytest.fixture(scope="module")
+def wheel():
+    (file,) = (ROOT / "dist").glob("*.whl")
+    return file
+
+
+def test_the_wheel_is_small_and_has_its_notices(wheel):
+    assert wheel.stat().st_size < 30_000_000
+    assert "abi3-manylinux" in wheel.name
+    archive = zipfile.ZipFile(wheel)
+    notices = archive.read(
+        next(name for name in archive.namelist() if name.endswith("/NOTICE"))
+    ).decode()
+    bundled = [
+        name.split("/")[1].split("-")[0]
+        for name in archive.namelist()
+        if name.startswith("inferry.libs/lib")
+    ]
+    assert bundled
+    assert [name for name in bundled if name not in notices] == []
+
+
+def test_the_wheel_runs_a_model_without_the_development_environment(wheel, resnet18, tmp_path):
+    hidden = ("PYTHON", "INFERRY", "CMAKE", "LD_")
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(hidden)}
+    environment["PATH"] = f"{tmp_path}/bare/bin:/usr/bin:/bin"
+
+    def run(*arguments):
+        return subprocess.run(
+            arguments, env=environment, cwd=tmp_path, stdout=subprocess.PIPE, text=True, check=True
+        ).stdout
+
+    run(sys.executable, "-m", "venv", "bare")
+    run("pip", "install", "--quiet", wheel)
+    assert "Egyptian cat" in run("inferry", "run", resnet18, CAT)
+    assert run("python", "-c", "import inferry; print(*inferry.engines())") == "onnxruntime\n"
+
+    # This Python brings libraries of its own, which could hide one that the wheel lacks.
+    (package,) = tmp_path.glob("bare/lib/*/site-packages/inferry")
+    linked = run("ldd", *package.rglob("*.so"))
+    assert "not found" not in linked
+    assert sys.prefix not in linked
+    (engine,) = package.parent.glob("onnxruntime/capi/libonnxruntime.so*")
+    environment["INFERRY_ONNXRUNTIME_LIBRARY"] = str(engine)
+    assert "Egyptian cat" in run(package / "bin/inferry", "run", resnet18, CAT)
