@@ -147,11 +147,17 @@ def pillow_simd() -> ModuleType | None:
     environment = {
         **os.environ,
         "CC": "gcc -mavx2",
+        "PKG_CONFIG": "false",
         "CFLAGS": f"-O3 -I{sys.prefix}/include",
         "LDFLAGS": f"-L{sys.prefix}/lib",
     }
     try:
-        folder = extra_packages("pillow-simd==12.1.1.post0", environment=environment) / "PIL"
+        folder = (
+            extra_packages(
+                "pillow-simd==12.1.1.post0", "-Cplatform-guessing=disable", environment=environment
+            )
+            / "PIL"
+        )
     except subprocess.CalledProcessError:
         print("bench: Pillow-SIMD does not build here", file=sys.stderr)
         return None

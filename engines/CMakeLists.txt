@@ -1,6 +1,7 @@
 # Each plug-in needs only its engine's headers: the engine's library is found at run time.
 function(add_engine name include_dir)
-  add_library(inferry_engine_${name} MODULE ${name}/engine.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_library(inferry_engine_${name} MODULE ${sources})
   target_include_directories(inferry_engine_${name} PRIVATE . ${PROJECT_SOURCE_DIR}/src)
   target_include_directories(inferry_engine_${name} SYSTEM PRIVATE ${include_dir})
   target_link_libraries(inferry_engine_${name} PRIVATE inferry ${CMAKE_DL_LIBS})

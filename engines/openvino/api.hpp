@@ -44,9 +44,7 @@ struct OpenvinoApi {
   INFERRY_IMPORT(library, ov_core_read_model_from_memory_buffer);
   INFERRY_IMPORT(library, ov_core_compile_model_props);
   INFERRY_IMPORT(library, ov_model_free);
-  INFERRY_IMPORT(library, ov_model_inputs_size);
-  INFERRY_IMPORT(library, ov_model_const_input_by_index);
-  INFERRY_IMPORT(library, ov_model_reshape_by_port_indexes);
+
   INFERRY_IMPORT(library, ov_compiled_model_free);
   INFERRY_IMPORT(library, ov_compiled_model_inputs_size);
   INFERRY_IMPORT(library, ov_compiled_model_input_by_index);

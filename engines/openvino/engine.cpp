@@ -1,9 +1,12 @@
+#include <fstream>
 #include <mutex>
 #include <ranges>
 
+#include "core/byte_reader.hpp"
 #include "dtype_table.hpp"
 #include "inferry/engine.hpp"
 #include "openvino/api.hpp"
+#include "openvino/pdmodel.hpp"
 
 namespace inferry {
 namespace {
@@ -193,7 +196,7 @@ class OpenvinoEngine final : public Engine {
       }
     }
     const auto model = read(core.get(), source);
-    if (source.format == "pdmodel") allow_any_picture_size(model.get());
+
     const EngineOptions settings = properties(options);
     std::vector<ov_property_t> pairs;
     for (const auto& [key, value] : settings) pairs.push_back({key.c_str(), value.c_str()});
@@ -204,40 +207,43 @@ class OpenvinoEngine final : public Engine {
   }
 
  private:
-  /// Paddle takes a .pdmodel's picture size as a hint, and PP-OCR's own models rely on that.
-  void allow_any_picture_size(const ov_model_t* model) const {
-    const OpenvinoApi& ov = *api_;
-    size_t count = 0;
-    ov.check(ov.ov_model_inputs_size(model, &count));
-    for (size_t i = 0; i < count; ++i) {
-      const auto port =
-          ov.make(ov.ov_output_const_port_free, ov.ov_model_const_input_by_index, model, i);
-      ov_partial_shape_t shape{};
-      ov.check(ov.ov_port_get_partial_shape(port.get(), &shape));
-      const Owned<ov_partial_shape_t> owned(&shape, ov.ov_partial_shape_free);
-      if (shape.rank.min != 4 || (shape.dims[1].min != 1 && shape.dims[1].min != 3)) continue;
-      shape.dims[2] = shape.dims[3] = {.min = -1, .max = -1};
-      // A network that needs its size refuses this, and stays as it was.
-      ov.ov_model_reshape_by_port_indexes(model, &i, &shape, 1);
+  static std::vector<uint8_t> contents(const std::filesystem::path& file) {
+    std::vector<uint8_t> bytes(std::filesystem::file_size(file));
+    if (!std::ifstream(file, std::ios::binary)
+             .read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes))) {
+      throw std::runtime_error("cannot read " + file.string());
     }
+    return bytes;
+  }
+
+  Owned<ov_model_t> read_pdmodel(ov_core_t* core, const ModelSource& source) const {
+    if (source.path.empty())
+      return read_memory(core, with_any_picture_size(source.bytes), source.weights);
+    const auto weights = std::filesystem::path(source.path).replace_extension(".pdiparams");
+    return read_memory(core, with_any_picture_size(contents(source.path)), contents(weights));
+  }
+
+  Owned<ov_model_t> read_memory(ov_core_t* core, std::string_view model,
+                                std::span<const uint8_t> weights) const {
+    const OpenvinoApi& ov = *api_;
+    Owned<ov_tensor_t> copy(nullptr, ov.ov_tensor_free);
+    if (!weights.empty()) {
+      // The model may keep this tensor, so it gets a copy that it can own.
+      copy =
+          ov.make(ov.ov_tensor_free, ov.ov_tensor_create, U8, to_ov_shape({std::ssize(weights)}));
+      void* data = nullptr;
+      ov.check(ov.ov_tensor_data(copy.get(), &data));
+      std::ranges::copy(weights, static_cast<uint8_t*>(data));
+    }
+    return ov.make(ov.ov_model_free, ov.ov_core_read_model_from_memory_buffer, core, model.data(),
+                   model.size(), copy.get());
   }
 
   Owned<ov_model_t> read(ov_core_t* core, const ModelSource& source) const {
-    const OpenvinoApi& ov = *api_;
-    if (!source.path.empty())
-      return ov.make(ov.ov_model_free, ov.ov_core_read_model, core, source.path.c_str(), nullptr);
-    Owned<ov_tensor_t> weights(nullptr, ov.ov_tensor_free);
-    if (!source.weights.empty()) {
-      // The model keeps this tensor, so it gets a copy that it can own.
-      weights = ov.make(ov.ov_tensor_free, ov.ov_tensor_create, U8,
-                        to_ov_shape({std::ssize(source.weights)}));
-      void* data = nullptr;
-      ov.check(ov.ov_tensor_data(weights.get(), &data));
-      std::ranges::copy(source.weights, static_cast<uint8_t*>(data));
-    }
-    return ov.make(ov.ov_model_free, ov.ov_core_read_model_from_memory_buffer, core,
-                   reinterpret_cast<const char*>(source.bytes.data()), source.bytes.size(),
-                   weights.get());
+    if (source.format == "pdmodel") return read_pdmodel(core, source);
+    if (source.path.empty()) return read_memory(core, as_text(source.bytes), source.weights);
+    return api_->make(api_->ov_model_free, api_->ov_core_read_model, core, source.path.c_str(),
+                      nullptr);
   }
 
   std::string library_;

@@ -22,6 +22,7 @@ class OverWhite final : public RowSource {
       : RowSource(input->size(), without_alpha(input->layout())), input_(std::move(input)) {}
 
   size_t buffer_bytes() const override { return input_->buffer_bytes(); }
+  ptrdiff_t stride_in_memory() const override { return input_->stride_in_memory(); }
 
   void read(std::span<Row> rows) override {
     input_->read(rows);

@@ -9,6 +9,7 @@
 #include "core/byte_reader.hpp"
 #include "core/fail.hpp"
 #include "image/decoder.hpp"
+#include "image/jpeg_progressive.hpp"
 #include "image/pixel_kernels.hpp"
 
 namespace inferry {
@@ -16,10 +17,10 @@ namespace {
 
 using namespace std::string_view_literals;
 
-// Chroma upsampling at the edge of a cropped decode differs from that of the whole picture.
-constexpr int kCropMargin = 8;
 // Each scan of a progressive file is a pass over the whole picture. Real files have about ten.
 constexpr int kMaxScans = 500;
+// Rows of blocks below a row that its upsampling and smoothing read.
+constexpr int kNeighbourRows = 3;
 
 /// Whether a warning means that libjpeg is about to make pixels up.
 bool is_damage(int code) {
@@ -35,13 +36,25 @@ class Decompressor {
     info.client_data = this;
     errors_.error_exit = leave;
     errors_.emit_message = [](j_common_ptr common, int level) {
-      if (level < 0 && is_damage(common->err->msg_code)) leave(common);
+      const bool is_our_doing = self(common).skipped_scan_ == self(common).info.input_scan_number;
+      if (level < 0 && is_damage(common->err->msg_code) && !is_our_doing) leave(common);
     };
-    progress_.progress_monitor = [](j_common_ptr common) {
-      if (reinterpret_cast<j_decompress_ptr>(common)->input_scan_number > kMaxScans) leave(common);
-    };
+    progress_.progress_monitor = [](j_common_ptr common) { self(common).on_progress(); };
     call([&] { jpeg_create_decompress(&info); });
     info.progress = &progress_;
+    info.mem->request_virt_barray = [](j_common_ptr common, int /*pool*/, boolean /*zeroed*/,
+                                       JDIMENSION width, JDIMENSION height,
+                                       JDIMENSION /*most_at_once*/) {
+      jvirt_barray_ptr array = self(common).coefficients_.request(width, height);
+      if (array == nullptr) ERREXIT1(common, JERR_OUT_OF_MEMORY, 0);
+      return array;
+    };
+    info.mem->access_virt_barray = [](j_common_ptr common, jvirt_barray_ptr array, JDIMENSION first,
+                                      JDIMENSION count, boolean /*writable*/) {
+      JBLOCKARRAY rows = CoefficientStore::access(array, first, count);
+      if (rows == nullptr) ERREXIT(common, JERR_BAD_VIRTUAL_ACCESS);
+      return rows;
+    };
   }
   Decompressor(const Decompressor&) = delete;
   Decompressor& operator=(const Decompressor&) = delete;
@@ -55,10 +68,27 @@ class Decompressor {
   }
 
   jpeg_decompress_struct info{};
+  /// The stored rows from this one on are not needed.
+  JDIMENSION needed_rows = JPEG_MAX_DIMENSION;
 
  private:
-  [[noreturn]] static void leave(j_common_ptr common) {
-    std::longjmp(static_cast<Decompressor*>(common->client_data)->on_failure_, 1);
+  static Decompressor& self(j_common_ptr common) {
+    return *static_cast<Decompressor*>(common->client_data);
+  }
+  [[noreturn]] static void leave(j_common_ptr common) { std::longjmp(self(common).on_failure_, 1); }
+
+  /// Runs before each row of blocks of each scan.
+  void on_progress() {
+    if (info.input_scan_number > kMaxScans) std::longjmp(on_failure_, 1);
+    if (info.progressive_mode == FALSE || info.arith_code != FALSE || info.restart_interval != 0)
+      return;
+    const JDIMENSION first_unused =
+        needed_rows / (info.max_v_samp_factor * DCTSIZE) + 1 + kNeighbourRows;
+    if (info.input_iMCU_row != first_unused || first_unused >= info.total_iMCU_rows ||
+        info.unread_marker != 0)
+      return;
+    skip_rest_of_scan(*info.src);
+    skipped_scan_ = info.input_scan_number;
   }
 
   [[noreturn]] void report() {
@@ -75,6 +105,8 @@ class Decompressor {
   jpeg_error_mgr errors_{};
   jpeg_progress_mgr progress_{};
   std::jmp_buf on_failure_{};
+  CoefficientStore coefficients_;
+  int skipped_scan_ = -1;
 };
 
 class JpegRows final : public RowSource {
@@ -179,12 +211,15 @@ class JpegDecoder final : public Decoder {
     if (info.out_color_space == JCS_UNKNOWN) {
       fail(ErrorCode::unsupported, "a JPEG with {} channels is not supported", info.num_components);
     }
+    jpeg_.needed_rows = window.bottom() * reduction;
     info.scale_denom = static_cast<unsigned>(reduction);
-    JDIMENSION left = can_skip ? std::max(window.left - kCropMargin, 0) : 0;
+    // Chroma upsampling at the edge of a cropped decode differs from that of the whole picture.
+const int margin = info.max_h_samp_factor > 1 ? 2 * info.max_h_samp_factor : 0;
+JDIMENSION left = can_skip ? std::max(window.left - margin, 0) : 0;
     jpeg_.call([&] {
       jpeg_start_decompress(&info);
       JDIMENSION width =
-          std::min<JDIMENSION>(window.right() + kCropMargin, info.output_width) - left;
+          std::min<JDIMENSION>(window.right() + margin, info.output_width) - left;
       if (can_skip) jpeg_crop_scanline(&info, &left, &width);
     });
     return std::make_unique<JpegRows>(jpeg_, window, layout, window.left - static_cast<int>(left),

@@ -85,6 +85,7 @@ class ViewRows final : public RowSource {
     }
   }
 
+  ptrdiff_t stride_in_memory() const override { return in_place_ ? strips_.front().row_stride : 0; }
   const PixelView* view() const override {
     return in_place_ && strips_.size() == 1 ? strips_.data() : nullptr;
   }

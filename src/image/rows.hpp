@@ -56,6 +56,8 @@ class RowSource {
   virtual size_t buffer_bytes() const { return layout_.bytes(size_.width) + kRowSlack; }
   /// Gives 1 to kRowGroup rows. `y` rises through all calls, and may skip.
   virtual void read(std::span<Row> rows) = 0;
+  /// The bytes from one row to the next if they are read where they lie, and otherwise 0.
+  virtual ptrdiff_t stride_in_memory() const { return 0; }
   /// The whole picture, if it is in memory already in this layout.
   virtual const PixelView* view() const { return nullptr; }
 

@@ -158,6 +158,14 @@ def test_skipping_rows_of_a_jpeg_with_any_sampling(sampling, height):
         assert_within(as_bytes(chain, file), as_bytes(chain, Image.open(io.BytesIO(file))))
 
 
+@pytest.mark.parametrize("subsampling", [0, 1, 2])
+def test_a_progressive_jpeg_stops_each_scan_below_the_window(subsampling):
+    file = encoded(noise(400, 90), "JPEG", progressive=True, subsampling=subsampling)
+    whole = np.asarray(Image.open(io.BytesIO(file)))
+    for bottom in range(1, 400, 7):
+        assert_within(as_bytes([steps.crop(box=(0, 0, 90, bottom))], file), whole[:bottom])
+
+
 def test_paths_files_and_bytes(tmp_path):
     pixels = noise(30, 40)
     file = encoded(pixels)

@@ -16,7 +16,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace inferry::HWY_NAMESPACE {
 
-using InputRows = std::array<const uint8_t*, kRowGroup>;
 using OutputRows = std::array<uint8_t*, kRowGroup>;
 
 constexpr size_t kRowVectors = kRowGroup / kBlocks;
@@ -28,10 +27,34 @@ HWY_INLINE PerRowVector<Bytes> load_rows(const InputRows& rows, ptrdiff_t offset
   PerRowVector<Bytes> loaded;
   HWY_UNROLL(4)
   for (size_t i = 0; i < kRowVectors; ++i) {
-    loaded[i] = load_blocks([&](ptrdiff_t block) { return rows[i * kBlocks + block] + offset; });
+    loaded[i] =
+        load_blocks([&](ptrdiff_t block) { return rows.data[i * kBlocks + block] + offset; });
   }
   return loaded;
 }
+
+/// Fetches the next group of rows from memory while this one is summed.
+class Prefetcher {
+ public:
+  HWY_INLINE Prefetcher(const InputRows& rows, const Pass& pass, ptrdiff_t step,
+                        ptrdiff_t outputs_at_once)
+      : rows_(rows),
+        bytes_(rows.to_next_group == 0
+                   ? 0
+                   : (pass.first.back() * step * outputs_at_once) / pass.outputs + 1) {}
+
+  HWY_INLINE void operator()(ptrdiff_t offset) const {
+    constexpr ptrdiff_t kCacheLine = 64;
+    for (ptrdiff_t line = 0; line < bytes_; line += kCacheLine) {
+      for (const uint8_t* row : rows_.data)
+        __builtin_prefetch(row + rows_.to_next_group + offset + line, 0, 2);
+    }
+  }
+
+ private:
+  const InputRows& rows_;
+  ptrdiff_t bytes_;
+};
 
 template <class Value>
 HWY_INLINE void store_rows(const OutputRows& rows, ptrdiff_t offset, const Value& value) {
@@ -42,12 +65,16 @@ HWY_INLINE void store_rows(const OutputRows& rows, ptrdiff_t offset, const Value
   }
 }
 
-/// Makes the int16 pairs (R, R), (G, G) and (B, B) of a block's pixels `first` and `first + 1`.
-HWY_INLINE Bytes pair_mask(const PixelLayout& layout, int first) {
-  return shuffle_mask([&](int i) {
-    return i >= 12 || i % 2 == 1 ? kZeroByte
-                                 : (first + i / 2 % 2) * layout.samples + layout.rgb[i / 4];
-  });
+/// For `shuffle`: in each 32-bit lane, that channel of the pixels `first` and, if `kPaired`,
+/// `first + 1`, as int16. Built in registers, since every group of rows needs it again.
+template <bool kPaired>
+HWY_INLINE Bytes channels_mask(const PixelLayout& layout, int first) {
+  const hn::RebindToUnsigned<decltype(d32)> du32;
+  const auto lane = [&](int channel) {
+    const auto index = static_cast<uint32_t>(first * layout.samples + layout.rgb[channel]);
+    return kPaired ? 0x80008000U | index | (index + layout.samples) << 16 : 0x80808000U | index;
+  };
+  return hn::BitCast(d8, hn::Dup128VecFromValues(du32, lane(0), lane(1), lane(2), 0x80808080U));
 }
 
 /// Packs the three channels of each four-sample pixel of a block.
@@ -64,8 +91,8 @@ HWY_NOINLINE void across_integers(const Pass& pass, const PixelLayout& layout,
   constexpr int kSampleBytes = kArithmetic == Arithmetic::to_shorts ? 2 : 1;
   const ptrdiff_t pairs = kPairs > 0 ? kPairs : pass.pairs();
   const ptrdiff_t step = layout.samples;
-  const Bytes first_pair = pair_mask(layout, 0);
-  const Bytes second_pair = pair_mask(layout, 2);
+  const Bytes first_pair = channels_mask<true>(layout, 0);
+  const Bytes second_pair = channels_mask<true>(layout, 2);
   const Bytes drop_fourth = drop_fourth_mask<kSampleBytes>();
   const Ints bias = hn::Set(d32, pass.bias);
   const int shift = pass.shift;
@@ -75,6 +102,7 @@ HWY_NOINLINE void across_integers(const Pass& pass, const PixelLayout& layout,
   const auto one_pixel = [&](ptrdiff_t x) INFERRY_INLINE_LAMBDA {
     Sums sums(bias);
     ptrdiff_t offset = first[x] * step;
+    HWY_UNROLL(2)
     for (ptrdiff_t quad = 0; quad < pairs / 2; ++quad) {
       const auto pixels = load_rows(inputs, offset);
       sums.add(words, [&](size_t i) { return shuffle(pixels[i], first_pair); });
@@ -100,7 +128,9 @@ HWY_NOINLINE void across_integers(const Pass& pass, const PixelLayout& layout,
     return packed;
   };
 
+  const Prefetcher prefetch(inputs, pass, step, 4 / kSampleBytes);
   for (ptrdiff_t x = 0, count = pass.outputs; x < count; x += 4 / kSampleBytes) {
+    prefetch(first[x] * step);
     const auto left = two_pixels(x);
     if constexpr (kSampleBytes == 2) {
       store_rows(outputs, 6 * x, [&](size_t i) { return shuffle(left[i], drop_fourth); });
@@ -114,17 +144,14 @@ HWY_NOINLINE void across_integers(const Pass& pass, const PixelLayout& layout,
 
 HWY_NOINLINE inline void across_floats(const Pass& pass, const PixelLayout& layout,
                                        const InputRows inputs, const OutputRows outputs) {
-  const auto pixel_mask = [&](int pixel) {
-    return shuffle_mask([&](int i) {
-      return i >= 12 || i % 4 != 0 ? kZeroByte : pixel * layout.samples + layout.rgb[i / 4];
-    });
-  };
-  const std::array masks = {pixel_mask(0), pixel_mask(1)};
+  const std::array masks = {channels_mask<false>(layout, 0), channels_mask<false>(layout, 1)};
   const ptrdiff_t step = layout.samples;
   const ptrdiff_t taps = pass.taps;
   const int32_t* const first = pass.first.data();
   const float* weights = pass.weights.data();
+  const Prefetcher prefetch(inputs, pass, step, 1);
   for (ptrdiff_t x = 0, count = pass.outputs; x < count; ++x, weights += taps) {
+    prefetch(first[x] * step);
     PerRowVector<Floats> sums;
     sums.fill(hn::Zero(df));
     const auto add = [&](const PerRowVector<Bytes>& pixels, Bytes mask,

@@ -63,6 +63,8 @@ HWY_INLINE void with_constant_pairs(int pairs, const Run& run) {
     case 2: run.template operator()<2>(); break;
     case 3: run.template operator()<3>(); break;
     case 4: run.template operator()<4>(); break;
+    case 5: run.template operator()<5>(); break;
+    case 6: run.template operator()<6>(); break;
     default: run.template operator()<0>(); break;
   }
 }

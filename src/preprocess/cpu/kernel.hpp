@@ -20,11 +20,16 @@ struct WarpInput {
   PixelLayout layout;
 };
 
+struct InputRows {
+  std::array<const uint8_t*, kRowGroup> data;
+  ptrdiff_t to_next_group =
+      0;  ///< How far on the next rows are likely to be, if they are in memory.
+};
+
 /// The row functions of the fused kernel, for one instruction set. All may use kRowSlack.
 struct Kernel {
   /// Resamples kRowGroup rows along their length, to packed RGB.
-  void (*across)(const Pass& pass, const PixelLayout& layout,
-                 const std::array<const uint8_t*, kRowGroup>& inputs,
+  void (*across)(const Pass& pass, const PixelLayout& layout, const InputRows& inputs,
                  const std::array<uint8_t*, kRowGroup>& outputs);
   /// Sums `2 * pass.pairs()` rows of `samples` samples into output number `index` of the pass.
   void (*down)(const Pass& pass, int index, const uint8_t* const* inputs, size_t samples,

@@ -23,13 +23,16 @@ class Across final : public RowSource {
 
   void read(std::span<Row> rows) override {
     const auto read = reader_.read(rows);
-    std::array<const uint8_t*, kRowGroup> inputs{};
+    InputRows inputs{};
     std::array<uint8_t*, kRowGroup> outputs{};
     for (size_t i = 0; i < kRowGroup; ++i) {
       // A short group does its last row again.
       const size_t row = std::min(i, rows.size() - 1);
-      inputs[i] = read[row].data;
+      inputs.data[i] = read[row].data;
       rows[row].data = outputs[i] = rows[row].buffer;
+    }
+    if (rows.size() == kRowGroup && rows.back().y - rows.front().y == kRowGroup - 1) {
+      inputs.to_next_group = kRowGroup * input_->stride_in_memory();
     }
     kernel_.across(pass_, input_->layout(), inputs, outputs);
   }
