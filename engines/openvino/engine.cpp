@@ -31,15 +31,13 @@ class OpenvinoNetwork final : public Network {
 
   void run(std::span<const Tensor> given, std::vector<Output>& results) override {
     // A request that fails is dropped, not reused.
-    Owned<ov_infer_request_t> request = take_request();
+    Request taken = take_request();
+    const Owned<ov_infer_request_t>& request = taken.handle;
     for (size_t i = 0; i < given.size(); ++i) {
       ov_.check(
           ov_.ov_infer_request_set_input_tensor_by_index(request.get(), i, share(given[i]).get()));
     }
-    for (size_t i = 0; i < results.size(); ++i) {
-      ov_.check(ov_.ov_infer_request_set_output_tensor_by_index(
-          request.get(), i, destination(outputs[i], results[i]).get()));
-    }
+    for (size_t i = 0; i < results.size(); ++i) bind_output(taken, i, results[i]);
     if (has_streams_) {
       // Only OpenVINO's own threads are sure to get a stream each.
       ov_.check(ov_.ov_infer_request_start_async(request.get()));
@@ -51,10 +49,15 @@ class OpenvinoNetwork final : public Network {
       if (!fixed_shape(outputs[i])) results[i].tensor = produced(request.get(), i, results[i]);
     }
     const std::scoped_lock lock(mutex_);
-    idle_.push_back(std::move(request));
+    idle_.push_back(std::move(taken));
   }
 
  private:
+  struct Request {
+    Owned<ov_infer_request_t> handle;
+    std::vector<std::shared_ptr<Tensor>> outputs;  // Those of ours that it is bound to.
+  };
+
   static bool fixed_shape(const TensorInfo& info) {
     return info.shape &&
            std::ranges::count(*info.shape, Dimension::kDynamic, &Dimension::size) == 0;
@@ -98,14 +101,15 @@ class OpenvinoNetwork final : public Network {
     return dimensions;
   }
 
-  Owned<ov_infer_request_t> take_request() {
+  Request take_request() {
     std::unique_lock lock(mutex_);
     if (idle_.empty()) {
       lock.unlock();
-      return ov_.make(ov_.ov_infer_request_free, ov_.ov_compiled_model_create_infer_request,
-                      model_.get());
+      return {ov_.make(ov_.ov_infer_request_free, ov_.ov_compiled_model_create_infer_request,
+                       model_.get()),
+              std::vector<std::shared_ptr<Tensor>>(outputs.size())};
     }
-    Owned<ov_infer_request_t> request = std::move(idle_.back());
+    Request request = std::move(idle_.back());
     idle_.pop_back();
     return request;
   }
@@ -118,18 +122,36 @@ class OpenvinoNetwork final : public Network {
                     to_ov_shape(tensor.shape()), tensor.address());
   }
 
-  /// Every run gets new memory for its outputs, since a request would write over its own.
-  Owned<ov_tensor_t> destination(const TensorInfo& output, Output& result) const {
-    if (result.tensor) return share(*result.tensor);
-    Shape shape = output.shape ? Shape() : Shape{0};
-    if (output.shape) {
-      for (const Dimension& dimension : *output.shape)
-        shape.push_back(std::max<int64_t>(dimension.size, 0));
+  /// A request would write over its last outputs, so it gets new memory unless nobody holds those.
+  void bind_output(Request& request, size_t index, Output& result) const {
+    const auto bind = [&](const Owned<ov_tensor_t>& tensor) {
+      ov_.check(ov_.ov_infer_request_set_output_tensor_by_index(request.handle.get(), index,
+                                                                tensor.get()));
+    };
+    const TensorInfo& output = outputs[index];
+    std::shared_ptr<Tensor>& own = request.outputs[index];
+    if (result.tensor) {
+      bind(share(*result.tensor));
+      own.reset();
+    } else if (fixed_shape(output)) {
+      // Copying the pointer orders this after what the last holder did with the memory.
+      if (std::shared_ptr(own).use_count() != 2) {
+        own = std::make_shared<Tensor>(Tensor::empty(smallest_shape(output), dtype(output)));
+        bind(share(*own));
+      }
+      result.tensor = Tensor::borrow(own->address(), own->shape(), own->dtype(), {.owner = own});
+    } else {
+      bind(ov_.make(ov_.ov_tensor_free, ov_.ov_tensor_create, kTypes.from(dtype(output)),
+                    to_ov_shape(smallest_shape(output))));
     }
-    if (fixed_shape(output))
-      return share(result.tensor.emplace(Tensor::empty(std::move(shape), dtype(output))));
-    return ov_.make(ov_.ov_tensor_free, ov_.ov_tensor_create, kTypes.from(dtype(output)),
-                    to_ov_shape(shape));
+  }
+
+  static Shape smallest_shape(const TensorInfo& info) {
+    if (!info.shape) return {0};
+    Shape shape;
+    for (const Dimension& dimension : *info.shape)
+      shape.push_back(std::max<int64_t>(dimension.size, 0));
+    return shape;
   }
 
   /// An output whose shape only the run could tell.
@@ -152,7 +174,7 @@ class OpenvinoNetwork final : public Network {
   Owned<ov_compiled_model_t> model_;
   bool has_streams_;
   std::mutex mutex_;
-  std::vector<Owned<ov_infer_request_t>> idle_;
+  std::vector<Request> idle_;
 };
 
 EngineOptions properties(const LoadOptions& options) {

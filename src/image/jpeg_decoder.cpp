@@ -17,6 +17,8 @@ namespace {
 
 using namespace std::string_view_literals;
 
+// libjpeg-turbo writes an aligned row past the CPU's cache, from where we would fetch it back.
+constexpr size_t kMisalignment = 8;
 // Each scan of a progressive file is a pass over the whole picture. Real files have about ten.
 constexpr int kMaxScans = 500;
 // Rows of blocks below a row that its upsampling and smoothing read.
@@ -120,13 +122,13 @@ class JpegRows final : public RowSource {
         can_skip_(can_skip) {}
 
   size_t buffer_bytes() const override {
-    return layout().bytes(static_cast<int>(jpeg_.info.output_width)) + kRowSlack;
+    return layout().bytes(static_cast<int>(jpeg_.info.output_width)) + kMisalignment + kRowSlack;
   }
 
   void read(std::span<Row> rows) override {
     jpeg_.call([&] { decode(rows); });
     for (Row& row : rows) {
-      uint8_t* pixels = row.buffer + layout().bytes(lead_);
+      uint8_t* pixels = row.buffer + kMisalignment + layout().bytes(lead_);
       // Pillow takes every CMYK JPEG to be inverted, as Adobe writes them.
       if (jpeg_.info.out_color_space == JCS_CMYK)
         blend(pixels, Blend::inverted_cmyk, 3, size().width, pixels);
@@ -138,7 +140,7 @@ class JpegRows final : public RowSource {
   void decode(std::span<Row> rows) {
     jpeg_decompress_struct& info = jpeg_.info;
     std::array<JSAMPROW, kRowGroup> buffers{};
-    for (size_t i = 0; i < rows.size(); ++i) buffers[i] = rows[i].buffer;
+    for (size_t i = 0; i < rows.size(); ++i) buffers[i] = rows[i].buffer + kMisalignment;
     for (size_t next = 0; next < rows.size();) {
       const auto y = static_cast<JDIMENSION>(top_ + rows[next].y);
       while (info.output_scanline < y) {
@@ -214,12 +216,11 @@ class JpegDecoder final : public Decoder {
     jpeg_.needed_rows = window.bottom() * reduction;
     info.scale_denom = static_cast<unsigned>(reduction);
     // Chroma upsampling at the edge of a cropped decode differs from that of the whole picture.
-const int margin = info.max_h_samp_factor > 1 ? 2 * info.max_h_samp_factor : 0;
-JDIMENSION left = can_skip ? std::max(window.left - margin, 0) : 0;
+    const int margin = info.max_h_samp_factor > 1 ? 2 * info.max_h_samp_factor : 0;
+    JDIMENSION left = can_skip ? std::max(window.left - margin, 0) : 0;
     jpeg_.call([&] {
       jpeg_start_decompress(&info);
-      JDIMENSION width =
-          std::min<JDIMENSION>(window.right() + margin, info.output_width) - left;
+      JDIMENSION width = std::min<JDIMENSION>(window.right() + margin, info.output_width) - left;
       if (can_skip) jpeg_crop_scanline(&info, &left, &width);
     });
     return std::make_unique<JpegRows>(jpeg_, window, layout, window.left - static_cast<int>(left),

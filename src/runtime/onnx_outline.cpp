@@ -15,6 +15,7 @@ using protobuf::for_each_field;
 using protobuf::Message;
 
 // Field numbers of onnx.proto.
+constexpr uint64_t kModelVersion = 1;
 constexpr uint64_t kModelGraph = 7;
 constexpr uint64_t kModelMetadata = 14;
 constexpr uint64_t kGraphInitializer = 5;
@@ -55,7 +56,9 @@ TensorInfo read_value(Message value) {
 OnnxOutline::OnnxOutline(std::span<const uint8_t> file) {
   const auto graph = find(file, kModelGraph);
   if (!graph) protobuf::fail_invalid();
+  uint64_t version = 0;
   for_each_field(file, [&](const Field& field) {
+    if (field.number == kModelVersion) version = field.value;
     if (field.number == kModelMetadata)
       metadata[text(field.bytes, kFirst)] = text(field.bytes, kSecond);
   });
@@ -65,7 +68,10 @@ OnnxOutline::OnnxOutline(std::span<const uint8_t> file) {
     if (field.number == kGraphInput) inputs.push_back(read_value(field.bytes));
     if (field.number == kGraphOutput) outputs.push_back(read_value(field.bytes));
   });
-  std::erase_if(inputs, [&](const TensorInfo& input) { return weights.contains(input.name); });
+  const size_t listed =
+      std::erase_if(inputs, [&](const TensorInfo& input) { return weights.contains(input.name); });
+  // Before version 4 of the format, every weight had to be listed.
+  has_overridable_weights = listed > 0 && version >= 4;
 }
 
 }  // namespace inferry

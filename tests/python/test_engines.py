@@ -122,6 +122,24 @@ def test_scalars_and_unknown_ranks(engine):
     )
 
 
+@pytest.mark.parametrize("engine", NATIVE)
+def test_outputs_of_a_fixed_shape_stay_valid_while_held(engine):
+    kind = (TensorProto.FLOAT, [4])
+    model = onnx_model([helper.make_node("Neg", ["x"], ["y"])], {"x": kind}, {"y": kind})
+    session, buffer = (
+        inferry.Session(model.SerializeToString(), engine=engine),
+        np.zeros(4, np.float32),
+    )
+    held = []
+    for row in ROWS:
+        session.run({"x": -row})
+        held.append(session.run({"x": row})["y"][1:])
+        session.run({"x": row}, {"y": buffer})
+        session.run({"x": 2 * row})
+        assert_within(buffer, -row)
+    assert_within(np.array(held), -ROWS[:, 1:])
+
+
 def test_openvinos_own_format(math_file):
     # In a process of its own: importing its converter tools would send telemetry.
     script = (
@@ -250,11 +268,28 @@ def test_users_register_engines():
         session.run({"x": np.array([1, 70000])})
 
 
+def test_auto_takes_onnxruntime_unless_the_weights_are_inputs(math_file):
+    assert inferry.Session(math_file).engine == "onnxruntime"
+    model = onnx.load(math_file)
+    model.graph.input.append(helper.make_tensor_value_info("weights", TensorProto.FLOAT, [4, 3]))
+    session = inferry.Session(model.SerializeToString())
+    assert (session.engine, [info.name for info in session.inputs]) == ("openvino", ["a", "b"])
+    assert "weights as inputs" in session.engine_reason
+
+
 def test_auto_falls_back_and_says_why():
     kind = (TensorProto.STRING, [1])
-    model = onnx_model([helper.make_node("Identity", ["x"], ["y"])], {"x": kind}, {"y": kind})
+    model = onnx_model(
+        [helper.make_node("Identity", ["x"], ["y"])],
+        {"x": kind, "unused": (TensorProto.FLOAT, [])},
+        {"y": kind},
+        {"unused": np.float32(1)},
+    )
     session = inferry.Session(model.SerializeToString())
-    assert session.engine == "onnxruntime"
+    assert (session.engine, session.engine_reason) == (
+        "onnxruntime",
+        "openvino could not load this model",
+    )
     assert first(session.run({"x": ["text"]})).tolist() == [b"text"]
 
 

@@ -45,7 +45,9 @@ def shared_reference(path):
     if path.name in ("tbbn2c16.png", "tbgn2c16.png", "tbbn0g04.png"):
         # Pillow compares the transparent colour at the wrong depth.
         return as_viewed(Image.open(io.BytesIO(with_opencv_alpha(path)))), 0
-    return as_viewed(Image.open(path)), int(path.name == "pillow_tiff_16bit_RGBa.tiff")
+    # Pillow divides premultiplied colours by their alpha, which rounds them once more.
+    is_premultiplied = path.name in ("pillow_tiff_16bit_RGBa.tiff", "imagers_hpredict.tiff")
+    return as_viewed(Image.open(path)), int(is_premultiplied)
 
 
 def cmyk_with_alpha(path):

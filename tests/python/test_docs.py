@@ -1,0 +1,43 @@
+"""The manual's examples run as they are written."""
+
+import re
+
+import pytest
+from helpers import CAT, ROOT, color_classifier, command
+from PIL import Image
+
+import inferry
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language):
+    return [
+        pytest.param(code, id=f"{page.stem}-{number}")
+        for page in PAGES
+        for number, code in enumerate(re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL))
+    ]
+
+
+@pytest.mark.parametrize("code", blocks("python"))
+def test_python_examples(code, resnet18, tmp_path):
+    Image.open(CAT).save(tmp_path / "cat.jpg")
+    done = command("-c", code, program="python", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("text", blocks("yaml"))
+def test_yaml_examples(text, tmp_path):
+    (color_classifier(tmp_path) / "inferry.yaml").write_text(text)
+    assert len(inferry.load(tmp_path)(CAT).classes) == 3
+
+
+def test_the_cpp_example_builds_against_the_package(resnet18, tmp_path):
+    for arguments in (["-S", ROOT / "examples/classify", "-B", tmp_path, "-GNinja"], ["--build", tmp_path]):
+        done = command(*arguments, program="cmake")
+        assert done.returncode == 0, done.stdout + done.stderr
+    assert "Egyptian cat" in command(resnet18, CAT, program=tmp_path / "classify").stdout
+
+
+def test_the_demo(resnet18):
+    assert "Egyptian cat" in command("demo", program=ROOT / "dev").stdout
