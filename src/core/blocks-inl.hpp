@@ -46,6 +46,22 @@ HWY_INLINE hn::Vec<D> load_blocks(const Address& address, D d = {}) {
   }
 }
 
+/// Half h of block i comes from `address(i, h)`.
+template <class Address, class D = DBytes>
+HWY_INLINE hn::Vec<D> load_half_blocks(const Address& address, D d = {}) {
+  const auto block = [&](ptrdiff_t i) {
+    std::array<uint64_t, 2> halves{};
+    for (ptrdiff_t half = 0; half < 2; ++half) hwy::CopyBytes<8>(address(i, half), &halves[half]);
+    return hn::BitCast(d_block,
+                       hn::Dup128VecFromValues(hn::Full128<uint64_t>(), halves[0], halves[1]));
+  };
+  if constexpr (kBlocks == 1) {
+    return hn::BitCast(d, block(0));
+  } else {
+    return hn::Combine(d, block(1), block(0));
+  }
+}
+
 /// Block i goes to `address(i)`, in rising order.
 template <class Address, class V>
 HWY_INLINE void store_blocks(V vector, const Address& address) {

@@ -2,18 +2,12 @@
 
 #include <optional>
 
+#include "image/pixel_kernels.hpp"
+
 namespace inferry {
 namespace {
 
-/// In 64ths, but for `luma`, which multiplies a sample that has been widened to 16 bits.
-struct Coefficients {
-  int16_t blue_u;
-  int16_t green_u;
-  int16_t green_v;
-  int16_t red_v;
-  uint16_t luma = 16320;
-  int16_t bias = 32;
-};
+using Coefficients = LibyuvCoefficients;
 
 std::optional<Coefficients> coefficients_of(const avifImage& image) {
   const bool is_full = image.yuvRange == AVIF_RANGE_FULL;
@@ -55,24 +49,6 @@ const uint8_t* full_chroma(const avifImage& image, int plane, int y, uint8_t* __
   return output;
 }
 
-void convert(const Coefficients by, const std::array<const uint8_t*, 3> planes, Rect window,
-             uint8_t* __restrict rgba) {
-  const auto level = [](int sum) {
-    return static_cast<uint8_t>(std::clamp<int16_t>(static_cast<int16_t>(sum >> 6), 0, 255));
-  };
-  for (ptrdiff_t x = window.left; x < window.right(); ++x, rgba += 4) {
-    const auto widened = static_cast<uint16_t>(planes[0][x] * 0x0101);
-    const auto y =
-        static_cast<int16_t>(static_cast<int16_t>(uint32_t{widened} * by.luma >> 16) + by.bias);
-    const auto u = static_cast<int16_t>(planes[1][x] - 128);
-    const auto v = static_cast<int16_t>(planes[2][x] - 128);
-    rgba[0] = level(y + v * by.red_v);
-    rgba[1] = level(y - u * by.green_u - v * by.green_v);
-    rgba[2] = level(y + u * by.blue_u);
-    rgba[3] = 255;
-  }
-}
-
 }  // namespace
 
 Rows avif_rows(const avifImage& image, Rect window) {
@@ -80,20 +56,22 @@ Rows avif_rows(const avifImage& image, Rect window) {
   if (!coefficients || image.depth != 8 || image.yuvFormat == AVIF_PIXEL_FORMAT_YUV400 ||
       image.alphaPremultiplied != 0)
     return nullptr;
-  return make_rows(
-      window.size(), image.alphaPlane != nullptr ? kRgba : kRgbx, kRgba.bytes(window.width),
-      [&image, window, by = *coefficients, chroma = RowBuffers(image.width, 2)](int y,
-                                                                                uint8_t* buffer) {
-        y += window.top;
-        convert(by,
-                {plane_row(image, 0, y), full_chroma(image, 1, y, chroma[0]),
-                 full_chroma(image, 2, y, chroma[1])},
-                window, buffer);
-        if (image.alphaPlane == nullptr) return buffer;
-        const uint8_t* alpha = image.alphaPlane + ptrdiff_t{y} * image.alphaRowBytes + window.left;
-        for (ptrdiff_t x = 0; x < window.width; ++x) buffer[4 * x + 3] = alpha[x];
-        return buffer;
-      });
+  return make_rows(window.size(), image.alphaPlane != nullptr ? kRgba : kRgbx,
+                   kRgba.bytes(window.width),
+                   [&image, window, by = *coefficients, chroma = RowBuffers(image.width, 2)](
+                       int y, uint8_t* buffer) {
+                     y += window.top;
+                     const auto full = [&](int plane) {
+                       return full_chroma(image, plane, y, chroma[plane - 1]) + window.left;
+                     };
+                     const uint8_t* luma = plane_row(image, 0, y) + window.left;
+                     const uint8_t* alpha =
+                         image.alphaPlane != nullptr
+                             ? image.alphaPlane + ptrdiff_t{y} * image.alphaRowBytes + window.left
+                             : luma;
+                     yuva_to_rgba({luma, full(1), full(2), alpha}, by, window.width, buffer);
+                     return buffer;
+                   });
 }
 
 }  // namespace inferry

@@ -91,6 +91,31 @@ void yuv_to_rgbx(const std::array<const uint8_t*, 3>& planes, int chroma_step, i
   convert_yuv({tail[0].data(), tail[1].data(), tail[2].data()}, chroma_step, rest, rgbx + 4 * body);
 }
 
+void yuva_to_rgba(const std::array<const uint8_t*, 4>& planes, const LibyuvCoefficients& by,
+                  int width, uint8_t* rgba) {
+  constexpr ptrdiff_t kStep = kVectorBytes / 2;
+  const hn::Rebind<uint8_t, decltype(d16)> d_narrow;
+  const hn::RebindToUnsigned<decltype(d16)> du16;
+  const auto times = [](Shorts value, int16_t factor) {
+    return hn::Mul(value, hn::Set(d16, factor));
+  };
+  const auto level = [&](Shorts sum) { return hn::DemoteTo(d_narrow, hn::ShiftRight<6>(sum)); };
+  for (ptrdiff_t x = 0; x < width; x += kStep) {
+    const auto load = [&](size_t plane) {
+      return hn::LoadN(d_narrow, planes[plane] + x, width - x);
+    };
+    const auto widened = hn::BitCast(du16, times(hn::PromoteTo(d16, load(0)), 0x0101));
+    const Shorts y = hn::Add(hn::BitCast(d16, hn::MulHigh(widened, hn::Set(du16, by.luma))),
+                             hn::Set(d16, by.bias));
+    const Shorts u = hn::Sub(hn::PromoteTo(d16, load(1)), hn::Set(d16, 128));
+    const Shorts v = hn::Sub(hn::PromoteTo(d16, load(2)), hn::Set(d16, 128));
+    hn::StoreInterleaved4(
+        level(hn::SaturatedAdd(y, times(v, by.red_v))),
+        level(hn::SaturatedSub(y, hn::Add(times(u, by.green_u), times(v, by.green_v)))),
+        level(hn::SaturatedAdd(y, times(u, by.blue_u))), load(3), d_narrow, rgba + 4 * x);
+  }
+}
+
 bool is_opaque(const uint8_t* input, int alpha_sample, int width) {
   Bytes common = hn::Set(d8, 255);
   ptrdiff_t x = 0;
@@ -131,6 +156,7 @@ namespace inferry {
 HWY_EXPORT(repack);
 HWY_EXPORT(interleave_planes);
 HWY_EXPORT(yuv_to_rgbx);
+HWY_EXPORT(yuva_to_rgba);
 HWY_EXPORT(is_opaque);
 HWY_EXPORT(blend);
 
@@ -146,6 +172,11 @@ void interleave_planes(const std::array<const uint8_t*, 3>& planes, int width, u
 void yuv_to_rgbx(const std::array<const uint8_t*, 3>& planes, int chroma_step, int width,
                  uint8_t* rgbx) {
   HWY_DYNAMIC_DISPATCH(yuv_to_rgbx)(planes, chroma_step, width, rgbx);
+}
+
+void yuva_to_rgba(const std::array<const uint8_t*, 4>& planes, const LibyuvCoefficients& by,
+                  int width, uint8_t* rgba) {
+  HWY_DYNAMIC_DISPATCH(yuva_to_rgba)(planes, by, width, rgba);
 }
 
 bool is_opaque(const uint8_t* input, int alpha_sample, int width) {

@@ -39,6 +39,8 @@ struct Row {
   uint8_t* buffer = nullptr;  ///< The reader's, of the source's `buffer_bytes`.
   /// Set by the source: into `buffer`, or to memory that lives as long as the source.
   const uint8_t* data = nullptr;
+  int rows_to_next =
+      0;  ///< A hint: how far down the reader's next `read` has its row in this place.
 };
 
 struct PixelView;

@@ -15,7 +15,9 @@ def blocks(language):
     return [
         pytest.param(code, id=f"{page.stem}-{number}")
         for page in PAGES
-        for number, code in enumerate(re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL))
+        for number, code in enumerate(
+            re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+        )
     ]
 
 
@@ -33,7 +35,10 @@ def test_yaml_examples(text, tmp_path):
 
 
 def test_the_cpp_example_builds_against_the_package(resnet18, tmp_path):
-    for arguments in (["-S", ROOT / "examples/classify", "-B", tmp_path, "-GNinja"], ["--build", tmp_path]):
+    for arguments in (
+        ["-S", ROOT / "examples/classify", "-B", tmp_path, "-GNinja"],
+        ["--build", tmp_path],
+    ):
         done = command(*arguments, program="cmake")
         assert done.returncode == 0, done.stdout + done.stderr
     assert "Egyptian cat" in command(resnet18, CAT, program=tmp_path / "classify").stdout

@@ -25,7 +25,6 @@ using PerRowVector = std::array<T, kRowVectors>;
 
 HWY_INLINE PerRowVector<Bytes> load_rows(const InputRows& rows, ptrdiff_t offset) {
   PerRowVector<Bytes> loaded;
-  HWY_UNROLL(4)
   for (size_t i = 0; i < kRowVectors; ++i) {
     loaded[i] =
         load_blocks([&](ptrdiff_t block) { return rows.data[i * kBlocks + block] + offset; });
@@ -39,15 +38,15 @@ class Prefetcher {
   HWY_INLINE Prefetcher(const InputRows& rows, const Pass& pass, ptrdiff_t step,
                         ptrdiff_t outputs_at_once)
       : rows_(rows),
-        bytes_(rows.to_next_group == 0
+        bytes_(rows.to_next[0] == 0
                    ? 0
                    : (pass.first.back() * step * outputs_at_once) / pass.outputs + 1) {}
 
   HWY_INLINE void operator()(ptrdiff_t offset) const {
     constexpr ptrdiff_t kCacheLine = 64;
     for (ptrdiff_t line = 0; line < bytes_; line += kCacheLine) {
-      for (const uint8_t* row : rows_.data)
-        __builtin_prefetch(row + rows_.to_next_group + offset + line, 0, 2);
+      for (size_t i = 0; i < kRowGroup; ++i)
+        __builtin_prefetch(rows_.data[i] + (rows_.to_next[i] + offset + line), 0, 2);
     }
   }
 
@@ -58,7 +57,6 @@ class Prefetcher {
 
 template <class Value>
 HWY_INLINE void store_rows(const OutputRows& rows, ptrdiff_t offset, const Value& value) {
-  HWY_UNROLL(4)
   for (size_t i = 0; i < kRowVectors; ++i) {
     store_blocks(hn::BitCast(d8, value(i)),
                  [&](ptrdiff_t block) { return rows[i * kBlocks + block] + offset; });

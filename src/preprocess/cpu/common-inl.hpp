@@ -33,7 +33,6 @@ class PairSums {
   HWY_INLINE void add(const int32_t* words, const Pairs& pairs) {
     const Shorts high = hn::BitCast(d16, hn::Set(d32, words[0]));
     const Shorts low = hn::BitCast(d16, hn::Set(d32, words[kWordsPerPair - 1]));
-    HWY_UNROLL(4)
     for (size_t i = 0; i < kCount; ++i) {
       const Shorts samples = hn::BitCast(d16, pairs(i));
       low_[i] = hn::Add(low_[i], hn::WidenMulPairwiseAdd(d32, samples, low));

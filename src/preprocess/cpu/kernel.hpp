@@ -22,8 +22,8 @@ struct WarpInput {
 
 struct InputRows {
   std::array<const uint8_t*, kRowGroup> data;
-  ptrdiff_t to_next_group =
-      0;  ///< How far on the next rows are likely to be, if they are in memory.
+  std::array<ptrdiff_t, kRowGroup>
+      to_next;  ///< How far on the next rows are likely to be, if they are in memory.
 };
 
 /// The row functions of the fused kernel, for one instruction set. All may use kRowSlack.

@@ -1,4 +1,5 @@
 #include <cstring>
+#include <utility>
 #include <vector>
 
 #include "preprocess/cpu/stages.hpp"
@@ -23,16 +24,15 @@ class Across final : public RowSource {
 
   void read(std::span<Row> rows) override {
     const auto read = reader_.read(rows);
+    const ptrdiff_t stride = input_->stride_in_memory();
     InputRows inputs{};
     std::array<uint8_t*, kRowGroup> outputs{};
     for (size_t i = 0; i < kRowGroup; ++i) {
       // A short group does its last row again.
       const size_t row = std::min(i, rows.size() - 1);
       inputs.data[i] = read[row].data;
+      inputs.to_next[i] = rows[row].rows_to_next * stride;
       rows[row].data = outputs[i] = rows[row].buffer;
-    }
-    if (rows.size() == kRowGroup && rows.back().y - rows.front().y == kRowGroup - 1) {
-      inputs.to_next_group = kRowGroup * input_->stride_in_memory();
     }
     kernel_.across(pass_, input_->layout(), inputs, outputs);
   }
@@ -86,10 +86,10 @@ class Down final : public RowSource {
 
   void gather_window(int y) {
     const int top = top_row(y);
-    scout_ = std::max(scout_, y);
+    const int bottom = bottom_row(y);
     while (true) {
       for (; held_ > 0 && ring_[oldest_].y < top; --held_) oldest_ = slot(1);
-      if (newest_row_ >= bottom_row(y)) break;
+      if (held_ > 0 && ring_[slot(held_ - 1)].y >= bottom) break;
       fetch_group();
     }
     for (int tap = 0; tap < pass_.taps; ++tap)
@@ -97,21 +97,33 @@ class Down final : public RowSource {
     window_.back() = window_[pass_.taps - 1];
   }
 
-  /// Reads the next rows that this or any later output needs.
-  void fetch_group() {
-    std::array<Row, kRowGroup> group;
+  struct Group {
+    std::array<Row, kRowGroup> rows{};
     size_t count = 0;
-    while (count < kRowGroup && scout_ < pass_.outputs) {
-      if (newest_row_ >= bottom_row(scout_)) {
+  };
+
+  /// The next rows that any output needs.
+  Group scout_group() {
+    Group group;
+    while (group.count < kRowGroup && scout_ < pass_.outputs) {
+      if (scouted_row_ >= bottom_row(scout_)) {
         ++scout_;
         continue;
       }
-      newest_row_ = std::max(newest_row_ + 1, top_row(scout_));
-      group[count] = {.y = newest_row_, .buffer = buffers_[slot(held_ + count)]};
-      ++count;
+      scouted_row_ = std::max(scouted_row_ + 1, top_row(scout_));
+      group.rows[group.count++].y = scouted_row_;
     }
-    input_->read(std::span(group).first(count));
-    for (size_t i = 0; i < count; ++i) ring_[slot(held_++)] = group[i];
+    return group;
+  }
+
+  void fetch_group() {
+    Group group = std::exchange(upcoming_, scout_group());
+    for (size_t i = 0; i < group.count; ++i) {
+      group.rows[i].buffer = buffers_[slot(held_ + i)];
+      group.rows[i].rows_to_next = i < upcoming_.count ? upcoming_.rows[i].y - group.rows[i].y : 0;
+    }
+    input_->read(std::span(group.rows).first(group.count));
+    for (size_t i = 0; i < group.count; ++i) ring_[slot(held_++)] = group.rows[i];
   }
 
   const Kernel& kernel_ = kernel();
@@ -123,8 +135,9 @@ class Down final : public RowSource {
   std::vector<const uint8_t*> window_;
   size_t oldest_ = 0;
   size_t held_ = 0;
-  int newest_row_ = -1;
-  int scout_ = 0;  // The first output whose rows are not all read.
+  int scouted_row_ = -1;
+  int scout_ = 0;  // The first output with rows past that one.
+  Group upcoming_ = scout_group();
 };
 
 }  // namespace

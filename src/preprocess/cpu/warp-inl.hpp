@@ -1,4 +1,4 @@
-// Affine and perspective warps in float32, as OpenCV 5 computes them. Included once per Highway
+// Affine and perspective warps, at the float32 positions of OpenCV 5. Included once per Highway
 // target.
 
 #if defined(INFERRY_WARP_INL) == defined(HWY_TARGET_TOGGLE)
@@ -68,59 +68,155 @@ HWY_INLINE Ints gather_words(const WarpInput& input, Ints offsets) {
   return hn::Shr(words, hn::ShiftLeft<3>(hn::Sub(offsets, safe)));
 }
 
-template <size_t kTaps>
-HWY_NOINLINE void warp_with(const Warping& warp, const WarpInput input, int y,
-                            uint8_t* HWY_RESTRICT output) {
-  const auto coefficient = [&](size_t i) { return static_cast<float>(warp.to_input[i]); };
-  std::array<Floats, 3> slopes;
-  std::array<Floats, 3> starts;
-  for (size_t i = 0; i < 3; ++i) {
-    slopes[i] = hn::Set(df, coefficient(3 * i));
-    starts[i] =
-        hn::MulAdd(hn::Set(df, static_cast<float>(warp.output.top + y)),
-                   hn::Set(df, coefficient(3 * i + 1)), hn::Set(df, coefficient(3 * i + 2)));
+/// Samples the input at kLanes positions, as kRgbx. Weights have 14 bits, so the sums are exact and
+/// a pixel is the same whichever way it is computed.
+class Sampler {
+ public:
+  HWY_INLINE Sampler(const Warping& warp, const WarpInput& input)
+      : input_(input),
+        window_(warp.input),
+        replicate_(warp.border == Warp::Border::replicate),
+        to_rgbx_(shuffle_mask(
+            [&](int i) { return i % 4 == 3 ? kZeroByte : i / 4 * 4 + input.layout.rgb[i % 4]; })),
+        to_pairs_(shuffle_mask([&](int i) {
+          return i >= 12 ? kZeroByte
+                         : i / 2 % 2 * 8 + i % 2 * input.layout.samples + input.layout.rgb[i / 4];
+        })) {
+    const auto bytes = rounded_bytes(warp.fill);
+    fill_ = hn::Set(d32, bytes[0] | bytes[1] << 8 | bytes[2] << 16);
   }
-  const auto fill_bytes = rounded_bytes(warp.fill);
-  const Ints fill = hn::Set(d32, fill_bytes[0] | fill_bytes[1] << 8 | fill_bytes[2] << 16);
-  const Bytes to_rgbx = shuffle_mask(
-      [&](int i) { return i % 4 == 3 ? kZeroByte : i / 4 * 4 + input.layout.rgb[i % 4]; });
-  const Bytes to_pixels = shuffle_mask([](int i) { return i % 4 * 4 + i / 4; });
-  const std::array channels = {channel_mask(kRgbx, 0), channel_mask(kRgbx, 1),
-                               channel_mask(kRgbx, 2)};
-  const bool replicate = warp.border == Warp::Border::replicate;
-  const Rect window = warp.input;
 
-  for (int x = 0; x < warp.output.width; x += kLanes) {
-    const Floats columns = hn::ConvertTo(df, hn::Iota(d32, warp.output.left + x));
-    const auto mapped = [&](size_t i) { return hn::MulAdd(columns, slopes[i], starts[i]); };
-    const WarpTaps<kTaps> along(hn::Div(mapped(0), mapped(2)), window.left, window.width,
-                                input.layout.samples, replicate);
-    const WarpTaps<kTaps> rows(hn::Div(mapped(1), mapped(2)), window.top, window.height,
-                               input.row_stride, replicate);
-    std::array<Floats, 3> sums;
-    sums.fill(hn::Zero(df));
-    Bytes pixels = hn::Zero(d8);
-    HWY_UNROLL(4)
+  template <size_t kTaps>
+  HWY_INLINE Bytes sample(Floats x, Floats y) const {
+    constexpr float kReach = kTaps / 2.0F + 1;
+    if (!replicate_ && hn::AllFalse(df, within(x, y, -kReach, kReach)))
+      return hn::BitCast(d8, fill_);
+    if constexpr (kTaps == 2) {
+      if (hn::AllTrue(df, within(x, y, 0, -1))) {
+        const Floats left = hn::Floor(x);
+        const Floats top = hn::Floor(y);
+        const auto offset = [](Floats index, int start, int stride) {
+          return hn::Mul(hn::Sub(hn::ConvertInRangeTo(d32, index), hn::Set(d32, start)),
+                         hn::Set(d32, stride));
+        };
+        const Ints offsets = hn::Add(offset(left, window_.left, input_.layout.samples),
+                                     offset(top, window_.top, input_.row_stride));
+        const int32_t last_start = input_.last_word - 4 - std::max(input_.row_stride, 0);
+        if (hn::AllFalse(d32, hn::Gt(offsets, hn::Set(d32, last_start))))
+          return bilinear_inside(offsets, hn::Sub(x, left), hn::Sub(y, top));
+      }
+    }
+    return anywhere<kTaps>(x, y);
+  }
+
+ private:
+  static constexpr int kWeightBits = 14;
+
+  /// Whether each position lies in the window, once its near and far edges are moved.
+  HWY_INLINE hn::Mask<decltype(df)> within(Floats x, Floats y, float near, float far) const {
+    const auto along = [&](Floats position, int start, int end) {
+      return hn::And(hn::Ge(position, hn::Set(df, static_cast<float>(start) + near)),
+                     hn::Lt(position, hn::Set(df, static_cast<float>(end) + far)));
+    };
+    return hn::And(along(x, window_.left, window_.right()),
+                   along(y, window_.top, window_.bottom()));
+  }
+
+  static HWY_INLINE Ints weight(Floats across, Floats down) {
+    return hn::NearestInt(hn::Mul(across, hn::Mul(down, hn::Set(df, 1 << kWeightBits))));
+  }
+
+  static HWY_INLINE Bytes to_pixels(const std::array<Ints, 3>& sums) {
+    const auto level = [&](size_t c) {
+      return hn::ShiftRight<kWeightBits>(hn::Add(sums[c], hn::Set(d32, 1 << (kWeightBits - 1))));
+    };
+    return shuffle(pack(pack(level(0), level(1)), pack(level(2), level(2))),
+                   shuffle_mask([](int i) { return i % 4 * 4 + i / 4; }));
+  }
+
+  /// One load of eight bytes brings both pixels of a row, which is far cheaper than gathering.
+  HWY_INLINE Bytes bilinear_inside(Ints offsets, Floats right, Floats below) const {
+    std::array<int32_t, kLanes> at;
+    hn::StoreU(offsets, d32, at.data());
+    const Floats left = hn::Sub(hn::Set(df, 1), right);
+    std::array<Ints, 3> sums = {hn::Zero(d32), hn::Zero(d32), hn::Zero(d32)};
+    const auto add_row = [&](const uint8_t* row, Floats share) INFERRY_INLINE_LAMBDA {
+      const auto two_outputs = [&](ptrdiff_t first) {
+        const Bytes loaded = load_half_blocks(
+            [&](ptrdiff_t block, ptrdiff_t half) { return row + at[4 * block + first + half]; });
+        return hn::BitCast(d32, shuffle(loaded, to_pairs_));
+      };
+      const Ints first = two_outputs(0);
+      const Ints second = two_outputs(2);
+      const Bytes red_green = hn::BitCast(d8, hn::InterleaveLower(d32, first, second));
+      const std::array pairs = {
+          widen_low(red_green), widen_high(red_green),
+          widen_low(hn::BitCast(d8, hn::InterleaveUpper(d32, first, second)))};
+      const Shorts weights =
+          hn::BitCast(d16, hn::Or(weight(left, share), hn::ShiftLeft<16>(weight(right, share))));
+      for (size_t c = 0; c < 3; ++c)
+        sums[c] = hn::Add(sums[c], hn::WidenMulPairwiseAdd(d32, pairs[c], weights));
+    };
+    add_row(input_.pixels, hn::Sub(hn::Set(df, 1), below));
+    add_row(input_.pixels + input_.row_stride, below);
+    return to_pixels(sums);
+  }
+
+  template <size_t kTaps>
+  HWY_INLINE Bytes anywhere(Floats x, Floats y) const {
+    const WarpTaps<kTaps> across(x, window_.left, window_.width, input_.layout.samples, replicate_);
+    const WarpTaps<kTaps> down(y, window_.top, window_.height, input_.row_stride, replicate_);
+    std::array<Ints, 3> sums = {hn::Zero(d32), hn::Zero(d32), hn::Zero(d32)};
     for (size_t tap = 0; tap < kTaps * kTaps; ++tap) {
       const size_t i = tap % kTaps;
       const size_t j = tap / kTaps;
       const Ints read = hn::BitCast(
-          d32, shuffle(gather_words(input, hn::Add(along.offsets[i], rows.offsets[j])), to_rgbx));
-      pixels = hn::BitCast(
-          d8, hn::IfVecThenElse(hn::And(along.is_read[i], rows.is_read[j]), read, fill));
-      const Floats weight = hn::Mul(along.weights[i], rows.weights[j]);
-      for (size_t c = 0; c < 3; ++c) {
-        sums[c] = hn::MulAdd(hn::ConvertTo(df, hn::BitCast(d32, shuffle(pixels, channels[c]))),
-                             weight, sums[c]);
+          d32,
+          shuffle(gather_words(input_, hn::Add(across.offsets[i], down.offsets[j])), to_rgbx_));
+      const Ints pixels =
+          hn::IfVecThenElse(hn::And(across.is_read[i], down.is_read[j]), read, fill_);
+      if constexpr (kTaps == 1) return hn::BitCast(d8, pixels);
+      const Shorts weights = hn::BitCast(d16, weight(across.weights[i], down.weights[j]));
+      for (int c = 0; c < 3; ++c) {
+        sums[c] = hn::Add(
+            sums[c], hn::WidenMulPairwiseAdd(
+                         d32, hn::BitCast(d16, shuffle(pixels, channel_mask(kRgbx, c))), weights));
       }
     }
-    if constexpr (kTaps > 1) {
-      const Ints blue = hn::NearestInt(sums[2]);
-      pixels =
-          shuffle(pack(pack(hn::NearestInt(sums[0]), hn::NearestInt(sums[1])), pack(blue, blue)),
-                  to_pixels);
-    }
-    hn::StoreU(pixels, d8, output + kRgbx.bytes(x));
+    return to_pixels(sums);
+  }
+
+  WarpInput input_;
+  Rect window_;
+  bool replicate_;
+  Bytes to_rgbx_;
+  Bytes to_pairs_;
+  Ints fill_;
+};
+
+template <size_t kTaps>
+HWY_NOINLINE void warp_with(const Warping& warp, const WarpInput& input, int y,
+                            uint8_t* HWY_RESTRICT output) {
+  const auto coefficient = [&](size_t i) {
+    return hn::Set(df, static_cast<float>(warp.to_input[i]));
+  };
+  std::array<Floats, 3> slopes;
+  std::array<Floats, 3> starts;
+  for (size_t i = 0; i < 3; ++i) {
+    slopes[i] = coefficient(3 * i);
+    starts[i] = hn::MulAdd(hn::Set(df, static_cast<float>(warp.output.top + y)),
+                           coefficient(3 * i + 1), coefficient(3 * i + 2));
+  }
+  const bool is_affine =
+      warp.to_input[6] == 0 && warp.to_input[7] == 0 && static_cast<float>(warp.to_input[8]) == 1;
+  const Sampler sampler(warp, input);
+  for (int x = 0, left = warp.output.left, width = warp.output.width; x < width; x += kLanes) {
+    const Floats columns = hn::ConvertTo(df, hn::Iota(d32, left + x));
+    const auto mapped = [&](size_t i) { return hn::MulAdd(columns, slopes[i], starts[i]); };
+    const auto position = [&](size_t i) {
+      return is_affine ? mapped(i) : hn::Div(mapped(i), mapped(2));
+    };
+    hn::StoreU(sampler.sample<kTaps>(position(0), position(1)), d8, output + kRgbx.bytes(x));
   }
 }
 
