@@ -15,6 +15,10 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 # A fused multiply-add rounds once where the libraries that we match round twice.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off)
 
+# The kernels work on one or two blocks of 16 bytes: SSE2, SSE4, AVX2 and NEON.
+set(kernel_targets
+  "HWY_DISABLED_TARGETS=(~(HWY_SSE2|HWY_SSE4|HWY_AVX2|HWY_NEON_WITHOUT_AES|HWY_EMU128|HWY_SCALAR))")
+
 if(INFERRY_SANITIZERS)
   add_compile_options(-fsanitize=${INFERRY_SANITIZERS} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)

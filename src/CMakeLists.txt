@@ -26,10 +26,7 @@ target_link_libraries(inferry PRIVATE
   Threads::Threads ${CMAKE_DL_LIBS} hwy::hwy dlpack::dlpack JPEG::JPEG PNG::PNG
   libdeflate::libdeflate_shared TIFF::TIFF GIF::GIF ${WEBP_LIBRARY} ${WEBP_DEMUX_LIBRARY}
   nlohmann_json::nlohmann_json yaml-cpp::yaml-cpp)
-target_compile_definitions(inferry PRIVATE
-  INFERRY_VERSION="${PROJECT_VERSION}"
-  # The kernels work on one or two blocks of 16 bytes: SSE2, SSE4, AVX2 and NEON.
-  "HWY_DISABLED_TARGETS=(~(HWY_SSE2|HWY_SSE4|HWY_AVX2|HWY_NEON_WITHOUT_AES|HWY_EMU128|HWY_SCALAR))")
+target_compile_definitions(inferry PRIVATE INFERRY_VERSION="${PROJECT_VERSION}" ${kernel_targets})
 set_target_properties(inferry PROPERTIES INSTALL_RPATH $ORIGIN)
 
 install(TARGETS inferry EXPORT inferry)

@@ -7,7 +7,12 @@ file(GLOB test_sources CONFIGURE_DEPENDS cpp/*.cpp)
 add_executable(inferry_tests EXCLUDE_FROM_ALL ${test_sources})
 target_link_libraries(inferry_tests PRIVATE inferry GTest::gtest_main hwy::hwy dlpack::dlpack JPEG::JPEG)
 target_include_directories(inferry_tests PRIVATE .)
-gtest_discover_tests(inferry_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
+set_source_files_properties(cpp/kernel_test.cpp PROPERTIES COMPILE_DEFINITIONS ${kernel_targets})
+if(INFERRY_SANITIZERS)
+  # OpenVINO loads a library with RTLD_DEEPBIND, which the sanitizers forbid.
+  set(filter TEST_FILTER -*openvino*)
+endif()
+gtest_discover_tests(inferry_tests DISCOVERY_MODE PRE_TEST ${filter} PROPERTIES TIMEOUT 600)
 
 # What the Python tests load.
 add_library(inferry_engine_outdated MODULE EXCLUDE_FROM_ALL plugins/outdated_engine.cpp)

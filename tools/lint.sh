@@ -13,11 +13,11 @@ ruff check --quiet .
 build release
 mypy
 
-# clang-tidy reads GCC's commands, so it must be shown GCC's standard library.
+# clang-tidy has no headers of its own, so it gets GCC's, and the kernels' portable form.
+compiler=$(dirname "$("$CXX" -print-libgcc-file-name)")
 run-clang-tidy -p build/release -quiet -hide-progress -j "$(nproc)" \
-  -extra-arg="--gcc-install-dir=$(dirname "$("$CXX" -print-libgcc-file-name)")" \
-  -extra-arg="--sysroot=$("$CXX" -print-sysroot)" \
-  -extra-arg="-isystem$environment/include" \
-  -extra-arg=-DHWY_COMPILE_ONLY_STATIC -extra-arg=-Wno-error \
-  "^$root/(src|engines|cli|python|tests|bench|examples)/" 2>&1 | sed '/warnings\? generated\.$/d'
+  -extra-arg="-idirafter$compiler/include" -extra-arg="-isystem$environment/include" \
+  -extra-arg=-DHWY_COMPILE_ONLY_EMU128 -extra-arg=-DHWY_DISABLE_CACHE_CONTROL \
+  -extra-arg=-Wno-error "^$root/(src|engines|cli|python|tests|bench|examples)/" 2>&1 |
+  sed '/warnings\? generated\.$/d; /^$/d'
 echo "lint: clean"

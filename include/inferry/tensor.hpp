@@ -43,10 +43,10 @@ class INFERRY_API Tensor {
 
   /// A copy of `values`, in row-major order.
   template <class T>
-  static Tensor of(const std::vector<T>& values, Shape shape) {
+  static Tensor of(const std::vector<T>& values, const Shape& shape) {
     Tensor flat = empty({static_cast<int64_t>(values.size())}, dtype_of<T>());
     std::copy(values.begin(), values.end(), flat.data<T>());
-    return flat.reshape(std::move(shape));
+    return flat.reshape(shape);
   }
 
   const Shape& shape() const { return shape_; }
@@ -80,7 +80,7 @@ class INFERRY_API Tensor {
   // Views. Negative axes and indices count from the end.
 
   /// One dimension may be -1. Throws for a tensor that is not contiguous, rather than copy it.
-  Tensor reshape(Shape shape) const;
+  Tensor reshape(const Shape& shape) const;
   Tensor slice(int axis, int64_t start, int64_t stop, int64_t step = 1) const;
   /// Picks one index, and drops the axis.
   Tensor select(int axis, int64_t index) const;

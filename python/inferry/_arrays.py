@@ -40,5 +40,7 @@ def array_of(tensor: Tensor) -> NDArray[Any]:
         require("bfloat16 in NumPy", "export", "ml_dtypes")
         import ml_dtypes
 
-        return np.asarray(_native.swap_bfloat16_and_uint16(tensor)).view(ml_dtypes.bfloat16)
+        return np.asarray(
+            array_of(_native.swap_bfloat16_and_uint16(tensor)).view(ml_dtypes.bfloat16)
+        )
     return np.asarray(tensor)

@@ -54,7 +54,7 @@ def convert(model: Path, target: Path) -> None:
             return
         report(f"converting {model} to ONNX")
         # In a process of its own, since it aborts on an operator that it does not know.
-        command = [
+        command: list[str | Path] = [
             sys.executable,
             "-P",
             "-c",

@@ -45,7 +45,7 @@ def picture_of(value: object) -> Picture:
     if pillow and isinstance(value, pillow.Image):
         # Loading comes first: it turns a TIFF upright, and drops the tag.
         value.load()
-        orientation = value.getexif().get(_ORIENTATION_TAG) if value.info else None
+        orientation = value.getexif().get(_ORIENTATION_TAG, 1) if value.info else 1
         return _native.picture_of_strips(
             _strips(value), orientation if orientation in range(1, 9) else 1
         )

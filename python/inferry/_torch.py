@@ -104,7 +104,7 @@ def _needed_arguments(module: torch.nn.Module) -> list[str]:
     if isinstance(module, torch.jit.ScriptModule):
         found = [
             (item.name, item.has_default_value()) for item in module.forward.schema.arguments[1:]
-        ]  # type: ignore[attr-defined]
+        ]
     else:
         parameters = inspect.signature(module.forward).parameters.values()
         found = [
@@ -137,7 +137,7 @@ def load(source: ModelSource, options: LoadOptions) -> _Network:
     if options.device != "cpu" and not torch.cuda.is_available():
         lacking = (
             "finds no GPU or driver" if torch.backends.cuda.is_built() else "is built without CUDA"
-        )  # type: ignore[no-untyped-call]
+        )
         raise Error(f"torch cannot use {options.device}: it {lacking}", "engine_unavailable")
     model = source.object
     if source.format != "object":
@@ -146,7 +146,7 @@ def load(source: ModelSource, options: LoadOptions) -> _Network:
             torch.export.load(file)
             if source.format == "pt2"
             else torch.jit.load(file, map_location=options.device)
-        )  # type: ignore[no-untyped-call]
+        )
     if isinstance(model, torch.export.ExportedProgram):
         return _load_program(model, options)
     if isinstance(model, torch.nn.Module):

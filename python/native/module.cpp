@@ -77,7 +77,7 @@ nb::object package_object(const char* module, const char* name) {
 
 nb::str to_str(std::string_view text) {
   return nb::steal<nb::str>(
-      PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));
 }
 
 nb::object to_python(const Error& error) {

@@ -42,6 +42,7 @@ class SharedLibrary {
 }  // namespace inferry
 
 /// Declares a pointer named like the C function `name`, found in the SharedLibrary `library`.
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is a declarator.
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is a declarator.
 #define INFERRY_IMPORT(library, name) \
   decltype(&::name) name = (library).function<decltype(::name)>(#name)
+// NOLINTEND(bugprone-macro-parentheses)

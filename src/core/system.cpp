@@ -49,7 +49,7 @@ double cgroup_cores() {
 std::string_view version() { return INFERRY_VERSION; }
 
 std::filesystem::path cache_folder() {
-  if (const auto folder = environment_value("INFERRY_CACHE"); !folder.empty()) return folder;
+  if (auto folder = environment_value("INFERRY_CACHE"); !folder.empty()) return folder;
   const std::filesystem::path caches = environment_value("XDG_CACHE_HOME");
   return (caches.empty() ? std::filesystem::path(environment_value("HOME")) / ".cache" : caches) /
          "inferry";

@@ -15,7 +15,7 @@ void Tensor::advance(int64_t elements) {
   data_ = static_cast<std::byte*>(data_) + elements * static_cast<int64_t>(item_size(dtype_));
 }
 
-Tensor Tensor::reshape(Shape shape) const {
+Tensor Tensor::reshape(const Shape& shape) const {
   check_contiguous("reshape");
   Shape resolved = shape;
   if (const auto open = std::ranges::find(resolved, -1); open != resolved.end()) {

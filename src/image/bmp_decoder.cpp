@@ -75,7 +75,7 @@ class Field {
   explicit Field(uint32_t mask) {
     if (mask == 0) return;
     shift_ = std::countr_zero(mask);
-    shift_ += std::max(0, static_cast<int>(std::bit_width(mask >> shift_)) - 8);
+    shift_ += std::max(0, std::bit_width(mask >> shift_) - 8);
     highest_ = mask >> shift_;
     for (uint32_t value = 0; value <= highest_; ++value)
       levels_[value] = static_cast<uint8_t>(value * 255 / highest_);

@@ -54,8 +54,8 @@ int torch_nearest(Filter filter, const AxisResize& axis, int index, bool is_smal
   const auto position = static_cast<float>(index);
   if (filter == Filter::nearest) return static_cast<int>(position * step);
   if (is_small) return static_cast<int>((position + 0.5F) * step);
-  return static_cast<int>(
-      static_cast<float>(std::max(std::fma(step, position + 0.5F, -0.5F), 0.0F) + 0.5));
+  const float centre = std::max(std::fma(step, position + 0.5F, -0.5F), 0.0F);
+  return static_cast<int>(std::floor(centre + 0.5F));
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 
 namespace inferry {
 
-void read_inferry_yaml(const Node& root, ModelSpec& spec);
+void read_inferry_yaml(const Node& as_written, ModelSpec& spec);
 void read_timm(const Node& root, ModelSpec& spec);
 /// `model` is the config.json beside the processor's config, or null.
 void read_transformers(const Node& processor, const Node& model, ModelSpec& spec);

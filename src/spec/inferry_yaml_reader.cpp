@@ -99,7 +99,6 @@ void read_steps(const Node& list, TensorFormat format, std::vector<Step>& steps)
   }
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): parsing has bounded the depth.
 void lowercase_keys(Node& node) {
   node.key = lowercase(node.key);
   for (Node& child : node.children) lowercase_keys(child);

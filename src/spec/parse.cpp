@@ -29,7 +29,6 @@ class Budget {
   int64_t bytes_ = 0;
 };
 
-// NOLINTBEGIN(misc-no-recursion): the Budget bounds the depth.
 Node convert(const YAML::Node& yaml, const std::string& key, int line, int depth, Budget& budget) {
   Node node{.scalar = yaml.Scalar(), .children = {}, .key = key, .line = line};
   budget.spend(node, depth);
@@ -68,7 +67,6 @@ Node convert(const nlohmann::json& json, const std::string& key, int depth, Budg
   }
   return node;
 }
-// NOLINTEND(misc-no-recursion)
 
 void check_size(std::string_view text) {
   if (std::ssize(text) > kMaxConfigBytes)

@@ -34,7 +34,9 @@ void read_dialect(const Node& root, ModelSpec& spec) {
   const bool is_json = format_of(spec.config) == "json";
   if (is_ours(spec.config)) {
     read_inferry_yaml(root, spec);
-  } else if (is_timm(root)) {
+    return;
+  }
+  if (is_timm(root)) {
     read_timm(root, spec);
   } else if (root["imgsz"]) {
     read_ultralytics(root, spec);

@@ -1,6 +1,9 @@
 #include "probe_engine.hpp"
 #include "support.hpp"
 
+// NOLINTNEXTLINE(bugprone-reserved-identifier): ONNX Runtime leaks a few bytes as it starts.
+extern "C" INFERRY_API const char* __lsan_default_suppressions() { return "leak:cpuinfo_"; }
+
 namespace inferry::test {
 namespace {
 
@@ -52,7 +55,8 @@ TEST_P(NativeEngine, RunsAndItsOutputsOutliveIt) {
   EXPECT_EQ(values_of<float>(buffer), (std::vector<float>{1, 6, 2}));
 }
 
-INSTANTIATE_TEST_SUITE_P(Session, NativeEngine, testing::Values("onnxruntime", "openvino"));
+INSTANTIATE_TEST_SUITE_P(Session, NativeEngine, testing::Values("onnxruntime", "openvino"),
+                         [](const auto& engine) { return engine.param; });
 
 TEST(Session, SharesAnInputThatSuitsAndCopiesAnyOther) {
   const auto engine = std::make_shared<ProbeEngine>();

@@ -12,7 +12,7 @@ struct Slot {
   const OutputTransform* transform;
 };
 
-/// The window that a warp reads. Every offset from `pixels` within it fits 32 bits.
+/// The window that a warp reads. Every offset from `pixels` within it is 0 to INT32_MAX.
 struct WarpInput {
   const uint8_t* pixels;
   int32_t row_stride;

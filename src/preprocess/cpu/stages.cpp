@@ -53,11 +53,11 @@ class Bordered final : public RowSource {
 /// The view as a warp can read it, if it can.
 std::optional<WarpInput> warp_input(const PixelView* view, const PixelLayout& layout) {
   constexpr ptrdiff_t kMaxOffset = std::numeric_limits<int32_t>::max();
-  if (view == nullptr) return std::nullopt;
+  if (view == nullptr || view->row_stride < 0) return std::nullopt;
   const uint8_t* pixels = view->data + view->offsets[0] - layout.rgb[0];
   const ptrdiff_t last_word = view->end - pixels - 4;
-  if (last_word < 0 || std::abs(view->row_stride) >
-                           (kMaxOffset - Limits::kMaxSide * ptrdiff_t{4}) / view->size.height) {
+  if (last_word < 0 ||
+      view->row_stride > (kMaxOffset - Limits::kMaxSide * ptrdiff_t{4}) / view->size.height) {
     return std::nullopt;
   }
   return WarpInput{pixels, static_cast<int32_t>(view->row_stride),

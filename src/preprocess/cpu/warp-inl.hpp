@@ -101,7 +101,7 @@ class Sampler {
         };
         const Ints offsets = hn::Add(offset(left, window_.left, input_.layout.samples),
                                      offset(top, window_.top, input_.row_stride));
-        const int32_t last_start = input_.last_word - 4 - std::max(input_.row_stride, 0);
+        const int32_t last_start = input_.last_word - 4 - input_.row_stride;
         if (hn::AllFalse(d32, hn::Gt(offsets, hn::Set(d32, last_start))))
           return bilinear_inside(offsets, hn::Sub(x, left), hn::Sub(y, top));
       }
