@@ -172,9 +172,8 @@ class PassBuilder {
 
   /// The number of inputs to an output if it is whole, and otherwise 0.
   static int whole_step(const AxisResize& axis) {
-    const int step = axis.input / axis.output;
-    return axis.input % axis.output == 0 && std::abs(1 / axis.factor - step) < DBL_EPSILON ? step
-                                                                                           : 0;
+    const double step = std::nearbyint(1 / axis.factor);
+    return std::abs(1 / axis.factor - step) < DBL_EPSILON ? static_cast<int>(step) : 0;
   }
 
   Pass nearest(const AxisResize& axis, Span& span) const {
@@ -223,7 +222,10 @@ class PassBuilder {
     if (whole_area > 0) pass.scale = 1 / static_cast<float>(whole_area);
     return tabulated(pass, axis.input, span, [&](int index, Window& window) {
       area_window(axis, index, window);
-      if (whole_area > 0) std::ranges::fill(window.weights, 1);
+      if (whole_area == 0) return;
+      // These are 1, except in a last cell that the picture only partly covers.
+      std::ranges::fill(window.weights,
+                        whole_step(axis) / static_cast<double>(window.weights.size()));
     });
   }
 

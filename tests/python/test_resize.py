@@ -91,6 +91,9 @@ def test_short_side_with_a_cap_is_torchvisions(source, short, extra):
 
 @pytest.mark.parametrize("name", ["nearest", "bilinear", "bicubic", "area"])
 @given(source=sizes, short=st.integers(8, 200))
+@example(source=(144, 203), short=82)
+@example(source=(9, 4), short=8)
+@example(source=(8, 4), short=8)
 def test_by_factor_samples_as_opencv_does_with_factors(name, source, short):
     pixels = noise(source[0] + 20, source[1] + 20)
     factor = short / min(pixels.shape[:2])
@@ -102,7 +105,10 @@ def test_by_factor_samples_as_opencv_does_with_factors(name, source, short):
     }[name]
     expected = cv2.resize(pixels, None, fx=factor, fy=factor, interpolation=code)
     step = steps.resize(short=short, round="nearest", by_factor=True, like="opencv", filter=name)
-    assert_within(as_bytes([step], pixels), expected, tolerance_of("opencv", name))
+    actual = as_bytes([step], pixels)
+    assert_within(actual[:-1, :-1], expected[:-1, :-1], tolerance_of("opencv", name))
+    # The last row and column may be only partly covered, and then OpenCV rounds them its own way.
+    assert_within(actual, expected, int(name != "nearest"))
 
 
 @pytest.mark.parametrize(
