@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
+#include <cstdio>
 
 namespace inferry::cli {
 namespace {
@@ -18,6 +20,20 @@ bool has_picture_extension(const fs::path& file) {
   return std::ranges::count(kExtensions, extension) > 0;
 }
 
+/// Not by way of /dev/stdin, which cannot be opened when it is a socket.
+Picture::Content standard_input() {
+  const auto bytes = std::make_shared<std::vector<uint8_t>>();
+  std::array<uint8_t, 1 << 16> chunk{};
+  // One chunk past the limit is enough for the picture to be refused.
+  while (std::ssize(*bytes) <= Limits().max_file_bytes && std::feof(stdin) == 0) {
+    const size_t count = std::fread(chunk.data(), 1, chunk.size(), stdin);
+    if (std::ferror(stdin) != 0)
+      return Error(ErrorCode::invalid_argument, std::generic_category().message(errno));
+    bytes->insert(bytes->end(), chunk.begin(), chunk.begin() + count);
+  }
+  return Picture::Encoded{*bytes, bytes};
+}
+
 }  // namespace
 
 std::optional<Picture> Inputs::next() {
@@ -25,7 +41,7 @@ std::optional<Picture> Inputs::next() {
   if (arguments_.empty()) return std::nullopt;
   const std::string argument = std::move(arguments_.front());
   arguments_.pop_front();
-  if (argument == "-") return Picture(Picture::File{"/dev/stdin"}, argument);
+  if (argument == "-") return Picture(standard_input(), argument);
   if (std::error_code ignored; !fs::is_directory(argument, ignored)) return Picture(argument);
   if (auto failed = open_folder(argument)) return failed;
   if (auto picture = next_in_folder()) return picture;

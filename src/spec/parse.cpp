@@ -77,11 +77,18 @@ void check_size(std::string_view text) {
 
 Node parse_yaml(std::string_view text) {
   check_size(text);
+  std::string lines(text);
+  // YAML allows lines that end in a carriage return alone, but yaml-cpp does not.
+  if (lines.find('\n') == std::string::npos) std::ranges::replace(lines, '\r', '\n');
   try {
     Budget budget;
-    return convert(YAML::Load(std::string(text)), "", 0, 0, budget);
+    return convert(YAML::Load(lines), "", 0, 0, budget);
   } catch (const YAML::Exception& error) {
-    fail(ErrorCode::invalid_config, "line {}: not valid YAML: {}", error.mark.line + 1, error.msg);
+    std::string_view hint;
+    if (lines.find("\n\t") != std::string::npos) hint = "; indent with spaces, not tabs";
+    if (lines.find("\xC2\xA0") != std::string::npos) hint = "; the file has a non-breaking space";
+    fail(ErrorCode::invalid_config, "line {}: not valid YAML: {}{}", error.mark.line + 1, error.msg,
+         hint);
   }
 }
 

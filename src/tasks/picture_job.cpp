@@ -23,7 +23,10 @@ void PictureJob::finish(std::span<const Tensor> outputs) { result_.classes = cla
 
 Result PictureJob::take_result() {
   const auto& error = wait();
-  result_.source = picture_.source();
+  // The caller's memory is let go on the caller's thread: a Python owner would need the GIL.
+  prepared_ = {};
+  const Picture picture = std::move(picture_);
+  result_.source = picture.source();
   if (error)
     result_.error.emplace(
         error->code(),

@@ -77,6 +77,9 @@ def test_letter_case_and_spelling_do_not_matter(tmp_path):
         ("input: {dtype: int32}", ["line 1", "int32"]),
         ("postprocess: {score: 30}", ["line 1", "0 to 1"]),
         ("a: [1,\nb: }", ["line 2", "not valid YAML"]),
+        ("preprocess:\n\t- scale: 2", ["line 2", "not tabs"]),
+        ("task:\xa0detect\nmodel: a", ["non-breaking space"]),
+        ("task: detect\rmodle: a", ["line 2", "did you mean 'model'"]),
         ("", ["empty"]),
     ],
 )
