@@ -189,8 +189,14 @@ def jpeg() -> None:
         *COLUMNS,
         "over decoding + pixels",
     )
-    for size in photos.SETS:
-        files = photos.files(size)
+    sets = {size: photos.files(size) for size in photos.SETS}
+    for file in sets["camera"]:
+        is_progressive = Image.open(io.BytesIO(file)).info.get("progressive")
+        sets.setdefault(f"camera, {'progressive' if is_progressive else 'baseline'}", []).append(
+            file
+        )
+    for size, files in sets.items():
+        arrays = [inferry.decode(file).numpy().copy() for file in files]
         tensors = [torch.frombuffer(bytearray(file), dtype=torch.uint8) for file in files]
         pipelines = {
             "pillow": (peers.pillow_decode, peers.pillow(), files),
@@ -204,7 +210,7 @@ def jpeg() -> None:
                 in_cpp(chain, files),
                 each(inferry.Preprocess(chain, threads=1), files),
                 each(lambda file, decode=decode, rest=rest: rest(decode(file)), given),
-                in_cpp(chain, photos.arrays(size)),
+                in_cpp(chain, arrays),
             ]
             floor, cpp, python, theirs, kernel = (
                 1e3 * time / len(files) for time in best_times(works)

@@ -9,7 +9,7 @@ namespace inferry {
 std::vector<Candidate> engines_by_preference(const std::optional<OnnxOutline>& onnx) {
   std::vector<Candidate> candidates = {
       {"onnxruntime",
-       "it runs most ONNX models at least as fast as the others, and loads them sooner"},
+       "it runs most ONNX models about as fast as any engine, and loads them sooner"},
       {"openvino", "it is the native engine that reads this format"}};
   if (onnx && onnx->has_overridable_weights) {
     candidates = {
