@@ -162,19 +162,26 @@ def _resident_megabytes() -> int:
 
 def shapes() -> None:
     table = Table(
-        "Megabytes added by 500 input shapes of a text detector",
+        "Megabytes added by 500 input shapes",
         "engine",
+        "model",
         "after 100",
         "after 500",
         "after a second pass",
     )
-    sizes = [(32 * rows, 32 * columns) for rows in range(1, 21) for columns in range(1, 26)]
-    np.random.default_rng(0).shuffle(sizes)
-    for engine in (*NATIVE, "paddle"):
-        session = inferry.Session(photos.data_folder() / "models/ppocrv3_det_ch", engine=engine)
+    pages = [(32 * rows, 32 * columns) for rows in range(1, 21) for columns in range(1, 26)]
+    lines = [(48, width) for width in range(64, 564)]
+    # Paddle takes many minutes over the pages.
+    cases = [
+        *((engine, "ppocrv3_det_ch", pages) for engine in NATIVE),
+        ("paddle", "ppocr_v2_cls", lines),
+    ]
+    for engine, model, sizes in cases:
+        shuffled = np.random.default_rng(0).permutation(sizes).tolist()
+        session = inferry.Session(photos.data_folder() / "models" / model, engine=engine)
         start, added = _resident_megabytes(), []
-        for part in (sizes[:100], sizes[100:], sizes):
+        for part in (shuffled[:100], shuffled[100:], shuffled):
             for size in part:
                 session.run({"x": inferry.Tensor.zeros((1, 3, *size))})
             added.append(_resident_megabytes() - start)
-        table.row(engine, *added)
+        table.row(engine, model, *added)
