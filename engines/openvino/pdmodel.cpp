@@ -12,6 +12,7 @@ namespace {
 
 using protobuf::Field;
 using protobuf::find;
+using protobuf::find_text;
 using protobuf::for_each_field;
 using protobuf::Message;
 
@@ -72,22 +73,18 @@ std::string with_open_size(Message message) {
   }
 }
 
-std::string_view text(std::optional<Message> message, uint64_t number) {
-  return as_text(find(message, number).value_or(Message()));
-}
-
 }  // namespace
 
 std::string with_any_picture_size(Message program) {
   return rewritten(program, kProgramBlock, [](Message block) {
-    std::set<std::string_view> inputs;
+    std::set<std::string> inputs;
     for_each_field(block, [&](const Field& field) {
-      if (field.number == kBlockOperation && text(field.bytes, kOperationType) == "feed")
-        inputs.insert(text(find(field.bytes, kOperationOutput), kOutputName));
+      if (field.number == kBlockOperation && find_text(field.bytes, kOperationType) == "feed")
+        inputs.insert(find_text(find(field.bytes, kOperationOutput), kOutputName));
     });
     return rewritten(block, kBlockVariable, [&](Message variable) {
-      return inputs.contains(text(variable, kVariableName)) ? with_open_size(variable)
-                                                            : std::string(as_text(variable));
+      return inputs.contains(find_text(variable, kVariableName)) ? with_open_size(variable)
+                                                                 : std::string(as_text(variable));
     });
   });
 }

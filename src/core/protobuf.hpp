@@ -6,7 +6,9 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 
+#include "core/byte_reader.hpp"
 #include "inferry/error.hpp"
 
 namespace inferry::protobuf {
@@ -67,6 +69,11 @@ inline std::optional<Message> find(std::optional<Message> message, uint64_t numb
     if (field.number == number) found = field.bytes;
   });
   return found;
+}
+
+/// The last string of that number; empty if there is none.
+inline std::string find_text(std::optional<Message> message, uint64_t number) {
+  return std::string(as_text(find(message, number).value_or(Message())));
 }
 
 }  // namespace inferry::protobuf

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "core/byte_reader.hpp"
 #include "core/protobuf.hpp"
 
 namespace inferry {
@@ -11,6 +10,7 @@ namespace {
 
 using protobuf::Field;
 using protobuf::find;
+using protobuf::find_text;
 using protobuf::for_each_field;
 using protobuf::Message;
 
@@ -27,12 +27,8 @@ constexpr uint64_t kFirst =
 constexpr uint64_t kSecond =
     2;  // A value's type, a tensor type's shape, a dimension's name, a value.
 
-std::string text(Message message, uint64_t number) {
-  return std::string(as_text(find(message, number).value_or(Message())));
-}
-
 Dimension read_dimension(Message message) {
-  Dimension dimension{.name = text(message, kSecond)};
+  Dimension dimension{.name = find_text(message, kSecond)};
   for_each_field(message, [&](const Field& field) {
     if (field.number == kFirst)
       dimension.size = std::max(static_cast<int64_t>(field.value), Dimension::kDynamic);
@@ -41,7 +37,7 @@ Dimension read_dimension(Message message) {
 }
 
 TensorInfo read_value(Message value) {
-  TensorInfo info{.name = text(value, kFirst)};
+  TensorInfo info{.name = find_text(value, kFirst)};
   if (const auto shape = find(find(find(value, kSecond), kFirst), kSecond)) {
     auto& dimensions = info.shape.emplace();
     for_each_field(*shape, [&](const Field& field) {
@@ -60,11 +56,11 @@ OnnxOutline::OnnxOutline(std::span<const uint8_t> file) {
   for_each_field(file, [&](const Field& field) {
     if (field.number == kModelVersion) version = field.value;
     if (field.number == kModelMetadata)
-      metadata[text(field.bytes, kFirst)] = text(field.bytes, kSecond);
+      metadata[find_text(field.bytes, kFirst)] = find_text(field.bytes, kSecond);
   });
   std::set<std::string> weights;
   for_each_field(*graph, [&](const Field& field) {
-    if (field.number == kGraphInitializer) weights.insert(text(field.bytes, kTensorName));
+    if (field.number == kGraphInitializer) weights.insert(find_text(field.bytes, kTensorName));
     if (field.number == kGraphInput) inputs.push_back(read_value(field.bytes));
     if (field.number == kGraphOutput) outputs.push_back(read_value(field.bytes));
   });
