@@ -10,6 +10,7 @@ dependencies:
   - gxx=14
   - sysroot_linux-64=2.28
   - cmake>=3.28
+  - pkg-config
   - ninja
   - ccache
   - clang-tools=22
@@ -27,6 +28,16 @@ dependencies:
   - libavif=1.4
   - libheif
   - zlib
+  - fontconfig=2.18
+  - freetype=2.14
+  - harfbuzz=14
+  - libraqm=0.11
+  - libboost-headers=1.91
+  - libgrpc=1.83
+  - openssl=3
+  - prometheus-cpp=1.3
+  - simdjson=4
+  - spdlog=1.17
   - nlohmann_json=3.12
   - yaml-cpp=0.8
   - cli11=2.7
@@ -53,8 +64,11 @@ dependencies:
       - pillow==12.3.0  # Here too, so that no other package can upgrade it.
       - pillow-avif-plugin==1.6.0
       - pillow-heif==1.8.1
+      - pycocotools==2.0.11
       - pytest==9.2.0
       - ruff==0.17.8
       - scikit-image==0.26.0
       - timm==1.0.32
       - transformers==5.27.1
+      - tritonclient[http,grpc]==2.76.0
+      - ultralytics-opencv-headless==8.4.190
