@@ -67,7 +67,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   run->add_option("INPUT", arguments.inputs,
                   "Picture files, folders of them, or - for one on standard input")
       ->required();
-  run->add_option("--top-k", arguments.options.top_k,
+  run->add_option("--top-k", arguments.options.filters.top_k,
                   "How many classes to give; 5 unless the config says otherwise");
   run->add_option("--batch-size", arguments.options.batch_size,
                   "The most pictures in one run of the network")

@@ -8,6 +8,7 @@ find_package(TIFF MODULE REQUIRED)
 find_package(GIF REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(yaml-cpp REQUIRED)
+find_path(BOOST_INCLUDE_DIR boost/version.hpp REQUIRED)
 find_library(WEBP_LIBRARY webp REQUIRED)
 find_library(WEBP_DEMUX_LIBRARY webpdemux REQUIRED)
 # These two are loaded at run time, so only their headers are needed.
@@ -21,7 +22,7 @@ target_compile_features(inferry PUBLIC cxx_std_20)
 target_include_directories(inferry
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
   PRIVATE .)
-target_include_directories(inferry SYSTEM PRIVATE ${AVIF_INCLUDE_DIR} ${HEIF_INCLUDE_DIR})
+target_include_directories(inferry SYSTEM PRIVATE ${AVIF_INCLUDE_DIR} ${HEIF_INCLUDE_DIR} ${BOOST_INCLUDE_DIR})
 target_link_libraries(inferry PRIVATE
   Threads::Threads ${CMAKE_DL_LIBS} hwy::hwy dlpack::dlpack JPEG::JPEG PNG::PNG
   libdeflate::libdeflate_shared TIFF::TIFF GIF::GIF ${WEBP_LIBRARY} ${WEBP_DEMUX_LIBRARY}

@@ -8,6 +8,7 @@
 
 #include "inferry/error.hpp"
 #include "inferry/session.hpp"
+#include "inferry/timing.hpp"
 
 namespace inferry {
 
@@ -26,18 +27,26 @@ class INFERRY_API Job {
     DType dtype;
   };
 
+  /// Which of the executor's networks it is for.
+  virtual size_t network() const { return 0; }
+  /// A job that says no runs alone and gets the outputs whole, whatever their first dimension.
+  virtual bool shares_batch() const { return true; }
   /// What the job will write for each of the network's inputs.
   virtual std::vector<Input> prepare() = 0;
   /// Fills the job's own rows of the batch.
   virtual void write(std::span<const Tensor> inputs) = 0;
   /// Takes the job's own rows of each output.
   virtual void finish(std::span<const Tensor> outputs) = 0;
+  /// Called last, once, whether or not the job failed. It may enqueue jobs, and must not block.
+  virtual void done(const std::optional<Error>& /*failure*/) noexcept {}
 
   /// The job fails with `cancelled` at its next step.
   void cancel() { cancelled_ = true; }
   bool is_done() const;
   /// Blocks until the job is done, and returns why it failed, if it did.
   const std::optional<Error>& wait() const;
+  /// Complete from `done` on.
+  const Timing& timing() const { return timing_; }
 
  private:
   friend class JobControl;
@@ -47,6 +56,8 @@ class INFERRY_API Job {
   mutable std::condition_variable finished_;
   bool done_ = false;
   std::optional<Error> error_;
+  Timing timing_;
+  std::chrono::steady_clock::time_point submitted_;
 };
 
 struct ExecutorOptions {
@@ -66,7 +77,10 @@ class INFERRY_API Executor {
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
 
-  const Session& session() const;
+  /// Adds a network that shares the threads, and returns its number. Call it before any job.
+  size_t add_network(const ModelSource& model, const SessionOptions& session);
+
+  const Session& session(size_t network = 0) const;
   /// How many jobs it can work on at once.
   size_t width() const;
 
@@ -74,6 +88,10 @@ class INFERRY_API Executor {
   void submit(std::span<const std::shared_ptr<Job>> jobs);
   /// False if the queue is full.
   bool try_submit(const std::shared_ptr<Job>& job);
+  /// Never waits, and takes no heed of `max_queued`. Jobs that carry on another's work go to the
+  /// front, so that what has been begun is finished, and its memory freed, first.
+  enum class Place { back, front };
+  void enqueue(std::span<const std::shared_ptr<Job>> jobs, Place place = Place::back);
   /// Submits and waits. An idle executor runs the job on the caller's thread.
   void run(const std::shared_ptr<Job>& job);
 

@@ -10,17 +10,35 @@
 
 namespace inferry {
 
+/// What to keep of an answer. Each that is empty is the model's own, and each applies only to the
+/// tasks that have a use for it.
+struct Filters {
+  std::optional<int> top_k{};
+  std::optional<double> score{};  ///< Objects and lines of text must score above it.
+  std::optional<double> iou{};    ///< Of two objects that overlap by more, the worse is dropped.
+  std::vector<std::string> classes{};  ///< The labels or ids of the objects to keep.
+  std::optional<int> max_objects{};
+};
+
+/// Fills in a result from its `outputs` and `mapping`. The model's threads call it at once.
+using Postprocessor = std::function<void(Result&)>;
+
 struct ModelOptions {
   std::string engine = "auto";
   Device device{};
   int threads = 0;     ///< For decoding and the engine together. 0 is every core.
   int batch_size = 1;  ///< The most pictures in one run of the network.
-  std::optional<int> top_k{};
   Decode decode = Decode::exact;
   Limits limits{};
   EngineOptions options{};
+  std::optional<Task> task{};       ///< In place of the config's, as to embed with a classifier.
+  Filters filters{};                ///< For every call.
+  std::optional<bool> normalize{};  ///< Whether embeddings are scaled to a length of 1.
+  bool raw = false;                 ///< Results hold `outputs` and `mapping`, and no answer.
+  Postprocessor postprocess{};      ///< In place of the built-in one.
 };
 
+class Executor;
 class ResultStream;
 
 /// Pictures in, answers out. Copies and threads share one model, and a result does not depend on
@@ -33,17 +51,26 @@ class INFERRY_API Model {
   explicit Model(const ModelSpec& spec, const ModelOptions& options = {});
 
   const ModelSpec& spec() const;
+  /// Of the first network, for a model with several.
   const Session& session() const;
+  /// For jobs that bring tensors, within the same threads. It lives as long as the model.
+  Executor& executor() const;
   /// By class id. Empty for a model without labels.
   const std::vector<std::string>& labels() const;
 
   /// Throws if the picture fails.
-  Result operator()(const Picture& picture) const;
+  Result operator()(const Picture& picture, const Filters& filters = {}) const;
   /// In order. A picture that fails gets a result with `error` set.
-  std::vector<Result> operator()(std::span<const Picture> pictures) const;
+  std::vector<Result> operator()(std::span<const Picture> pictures,
+                                 const Filters& filters = {}) const;
   /// As for a list, in bounded memory. It reads a few pictures ahead, and copies those that are
   /// arrays or bytes, so the source may reuse its buffer.
-  ResultStream stream(Source source) const;
+  ResultStream stream(Source source, const Filters& filters = {}) const;
+  /// Never waits, so the caller bounds how many pictures it has under way. Throws for bad filters.
+  /// Otherwise `done` is called once, usually on one of the model's threads; it must not throw,
+  /// block or drop the last copy of the model. Returns a function that cancels the work.
+  std::function<void()> submit(Picture picture, const Filters& filters,
+                               std::function<void(Result)> done) const;
 
  private:
   friend class ResultStream;
@@ -60,6 +87,8 @@ class INFERRY_API ResultStream {
 
   /// Nothing at the end. What the source throws comes after the results of all earlier pictures.
   std::optional<Result> next();
+  /// The picture of the latest result, for drawing on. Null before the first.
+  std::shared_ptr<const Picture> picture() const;
 
  private:
   friend class Model;

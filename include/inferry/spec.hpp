@@ -5,14 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "inferry/result.hpp"
 #include "inferry/session.hpp"
 #include "inferry/steps.hpp"
 
 namespace inferry {
-
-enum class Task { classify, detect, segment, dense, embed, ocr };
-
-INFERRY_API std::string_view to_string(Task task);
 
 /// What turns a classifier's outputs into scores.
 enum class Activation {
@@ -25,18 +22,55 @@ enum class Activation {
 /// The one description of a model, into which every publisher's config is translated.
 /// docs/models.md gives its form as inferry.yaml.
 struct ModelSpec {
-  enum class Head { yolox };
+  /// How a detector's or a text model's outputs are laid out.
+  enum class Head { yolox, yolo, yolov5, rows, boxes, detr, paddle, picodet, db, ctc };
+  enum class BoxFormat { xyxy, cxcywh };
+  /// Pixels or fractions of the network's input, or pixels of the original.
+  enum class BoxUnits { pixels, fractions, original };
+  enum class Pool { first, mean };
 
   struct Input {
     Layout layout = Layout::nchw;
     std::optional<DType> dtype{};  ///< The network's own by default, or float32 without one.
   };
+  /// What is empty has the default of the head.
   struct Postprocess {
     int top_k = 5;
     Activation activation = Activation::automatic;
     std::optional<Head> head{};
     std::optional<double> score{};
     std::optional<double> iou{};
+    std::string output{};
+
+    std::optional<int> max_objects{};
+    bool agnostic = false;
+    std::optional<BoxFormat> box_format{};
+    std::optional<BoxUnits> box_units{};
+    std::optional<bool> background{};
+    std::vector<double> strides{};
+    int keypoints = 0;
+    bool rotated = false;
+    double margin = 0;
+
+    Filter filter = Filter::bilinear;
+    std::optional<Pool> pool{};
+    bool normalize = false;
+
+    std::optional<double> threshold{};
+    std::optional<double> box_score{};
+    std::optional<double> unclip{};
+    std::optional<bool> dilate{};
+  };
+  /// The models of a chain or a text reader: each a file, a folder, a hub name, or empty.
+  struct Parts {
+    std::filesystem::path detect;
+    std::filesystem::path orient;
+    std::filesystem::path recognize;
+    std::filesystem::path classify;
+    std::filesystem::path embed;
+
+    /// Those that are set, in this order.
+    INFERRY_API std::vector<std::filesystem::path> all() const;
   };
 
   std::filesystem::path config;  ///< The file that this was read from.
@@ -47,6 +81,7 @@ struct ModelSpec {
   Input input;
   std::vector<Step> preprocess;
   Postprocess postprocess;
+  Parts parts;
 };
 
 /// Reads a config file, a model folder, or the config that belongs to a network's file. A step or

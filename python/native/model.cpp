@@ -79,9 +79,15 @@ void bind_model(nb::module_& module) {
           [](HeldModel* self, const std::filesystem::path& path, std::string engine,
              std::string_view device, int threads, int batch_size, std::optional<int> top_k,
              std::string_view mode, Limits limits, EngineOptions options) {
-            new (self)
-                HeldModel(load(path, {std::move(engine), parse_device(device), threads, batch_size,
-                                      top_k, parse_decode(mode), limits, std::move(options)}));
+            new (self) HeldModel(load(path, {std::move(engine),
+                                             parse_device(device),
+                                             threads,
+                                             batch_size,
+                                             parse_decode(mode),
+                                             limits,
+                                             std::move(options),
+                                             {},
+                                             {.top_k = top_k}}));
           },
           "path"_a, "engine"_a, "device"_a, "threads"_a, "batch_size"_a, "top_k"_a.none(),
           "decode"_a, "limits"_a, "options"_a, Unlocked())

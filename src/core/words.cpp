@@ -9,6 +9,7 @@ namespace inferry {
 namespace {
 
 constexpr size_t kLongestWordShown = 80;
+constexpr size_t kMostWordsShown = 40;
 
 size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<size_t> row(to.size() + 1);
@@ -54,6 +55,7 @@ std::string unknown_word(std::string_view what, std::string_view word,
   if (distance(nearest) <= std::max<size_t>(2, word.size() / 2)) {
     message += std::format("; did you mean '{}'?", nearest);
   }
+  if (valid.size() > kMostWordsShown) return message;
   return std::format("{} (valid: {})", message, joined(valid));
 }
 

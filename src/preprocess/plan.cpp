@@ -131,7 +131,9 @@ class StageBuilder {
   }
 
  private:
-  void prepend_stage(Stage stage) { plan_.stages.insert(plan_.stages.begin(), std::move(stage)); }
+  void prepend_stage(RowStage stage) {
+    plan_.stages.insert(plan_.stages.begin(), std::move(stage));
+  }
 
   void prepend_placement(const Sized& sized) {
     const Rect kept =
@@ -176,7 +178,7 @@ Plan::Plan(const Chain& chain, Size upright, bool may_reduce, const Limits& limi
 
 size_t Plan::table_bytes() const {
   size_t entries = 0;
-  for (const Stage& stage : stages) {
+  for (const RowStage& stage : stages) {
     if (const auto* pass = std::get_if<Pass>(&stage))
       entries += pass->first.size() + pass->words.size() + pass->weights.size();
   }

@@ -21,7 +21,7 @@ struct Warping {
   RawColor fill;
 };
 
-using Stage = std::variant<Pass, Border, Warping, ToGrey>;
+using RowStage = std::variant<Pass, Border, Warping, ToGrey>;
 
 /// Padding that is written straight to the tensor.
 struct Fill {
@@ -38,9 +38,9 @@ struct Plan {
   size_t table_bytes() const;
 
   int reduction = 1;
-  Size decoded;               ///< The upright picture after `reduction`.
-  Rect window;                ///< What is read of that.
-  std::vector<Stage> stages;  ///< Their result lands in `mapping.content`.
+  Size decoded;                  ///< The upright picture after `reduction`.
+  Rect window;                   ///< What is read of that.
+  std::vector<RowStage> stages;  ///< Their result lands in `mapping.content`.
   std::vector<Fill> fills;
   Mapping mapping;
 };

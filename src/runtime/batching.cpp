@@ -8,6 +8,8 @@
 namespace inferry {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 struct Member {
   Job* job;
   std::optional<Error>* failure;
@@ -27,6 +29,14 @@ struct Member {
       *failure = current_error();
     }
     return !*failure;
+  }
+
+  template <class Step>
+  bool attempt(std::chrono::nanoseconds Timing::* stage, const Step& step) const {
+    const auto start = Clock::now();
+    const bool is_alive = attempt(step);
+    JobControl::timing(*job).*stage += Clock::now() - start;
+    return is_alive;
   }
 };
 
@@ -63,7 +73,8 @@ class Group {
   Group(const Session& session, int64_t fixed_rows) : session_(&session), fixed_rows_(fixed_rows) {}
 
   bool accepts(const Member& member, int64_t max_rows) const {
-    return rows_ + member.rows() <= max_rows &&
+    return rows_ + member.rows() <= max_rows && member.job->shares_batch() &&
+           members_[0].job->shares_batch() &&
            std::ranges::equal(members_[0].inputs, member.inputs, can_share);
   }
 
@@ -104,7 +115,7 @@ class Group {
   void write(std::span<const Tensor> batch) {
     std::erase_if(members_, [&](const Member& member) {
       const auto rows = rows_of(batch, member);
-      if (member.attempt([&] { member.job->write(rows); })) return false;
+      if (member.attempt(&Timing::preprocess, [&] { member.job->write(rows); })) return false;
       for (const Tensor& tensor : rows)
         tensor.copy_from(Tensor::zeros(tensor.shape(), tensor.dtype()));
       return true;
@@ -112,9 +123,11 @@ class Group {
   }
 
   void infer(std::span<const Tensor> batch) const {
+    const auto start = Clock::now();
     const std::vector<Tensor> outputs = session_->run_in_order(batch);
+    const auto elapsed = Clock::now() - start;
     const int64_t rows = batch[0].shape()[0];
-    const bool is_whole = members_[0].rows() == rows;
+    const bool is_whole = members_[0].rows() == rows || !members_[0].job->shares_batch();
     for (const Tensor& output : outputs) {
       if (is_whole || (output.rank() > 0 && output.shape()[0] == rows)) continue;
       fail(ErrorCode::invalid_model,
@@ -122,7 +135,9 @@ class Group {
            to_string(output.shape()), rows);
     }
     for (const Member& member : members_) {
-      member.attempt([&] { member.job->finish(is_whole ? outputs : rows_of(outputs, member)); });
+      JobControl::timing(*member.job).network = elapsed;
+      member.attempt(&Timing::postprocess,
+                     [&] { member.job->finish(is_whole ? outputs : rows_of(outputs, member)); });
     }
   }
 
@@ -159,6 +174,7 @@ const std::optional<Error>& Job::wait() const {
 }
 
 void JobControl::complete(Job& job, std::optional<Error> error) {
+  job.done(error);
   const std::scoped_lock lock(job.mutex_);
   job.error_ = std::move(error);
   job.done_ = true;
@@ -178,7 +194,8 @@ std::vector<std::optional<Error>> run_jobs(std::span<const std::shared_ptr<Job>>
   std::vector<Group> groups;
   for (size_t i = 0; i < jobs.size(); ++i) {
     Member member{.job = jobs[i].get(), .failure = &failures[i], .inputs = {}};
-    member.attempt([&] {
+    JobControl::note_started(*member.job);
+    member.attempt(&Timing::preprocess, [&] {
       member.inputs = member.job->prepare();
       check_rows(member.inputs, fixed_rows);
       const auto group = std::ranges::find_if(

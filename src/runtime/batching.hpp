@@ -8,6 +8,12 @@ namespace inferry {
 class JobControl {
  public:
   static bool is_cancelled(const Job& job) { return job.cancelled_; }
+  static void note_submitted(Job& job) { job.submitted_ = std::chrono::steady_clock::now(); }
+  static void note_started(Job& job) {
+    job.timing_.queue = std::chrono::steady_clock::now() - job.submitted_;
+  }
+  static Timing& timing(Job& job) { return job.timing_; }
+  /// Calls the job's own code, so hold no lock.
   static void complete(Job& job, std::optional<Error> error);
   static Error cancellation() { return {ErrorCode::cancelled, "the job was cancelled"}; }
 };

@@ -19,6 +19,7 @@ class Sessions {
       : options_(options), wide_(model, with_streams(options.engine, 1)), saved_(save_time()) {}
 
   const Session& wide() const { return wide_; }
+  size_t fixed_rows() const { return fixed_batch_size(wide_); }
 
   const Session& streamed() {
     std::call_once(streamed_once_, [&] {
@@ -60,23 +61,29 @@ class Executor::Scheduler {
  public:
   using Jobs = std::vector<std::shared_ptr<Job>>;
 
-  Scheduler(const ModelSource& model, const SessionOptions& session, const ExecutorOptions& options)
-      : sessions(model, session),
-        threads_(thread_budget(session.threads)),
-        has_fixed_batch_(fixed_batch_size(sessions.wide()) > 0),
-        max_rows_(has_fixed_batch_ ? fixed_batch_size(sessions.wide()) : options.max_batch),
+  Scheduler(int threads, const ExecutorOptions& options)
+      : threads_(thread_budget(threads)),
+        max_batch_(options.max_batch),
         max_queued_(options.max_queued) {}
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
 
   ~Scheduler() {
     std::unique_lock lock(mutex_);
-    for (const auto& job : std::exchange(queue_, {}))
-      JobControl::complete(*job, JobControl::cancellation());
-    changed_.wait(lock, [&] { return workers_ == 0; });
+    // Running jobs may add more.
+    while (!queue_.empty() || workers_ > 0) {
+      fail_queued(lock, JobControl::cancellation());
+      changed_.wait(lock, [&] { return !queue_.empty() || workers_ == 0; });
+    }
   }
 
-  size_t width() const { return threads_ * max_rows_; }
+  size_t add_network(const ModelSource& model, SessionOptions options) {
+    options.threads = static_cast<int>(threads_);
+    networks.emplace_back(model, options);
+    return networks.size() - 1;
+  }
+
+  size_t width() const { return threads_ * max_rows(networks[0]); }
 
   bool submit(std::span<const std::shared_ptr<Job>> jobs, bool may_wait) {
     std::unique_lock lock(mutex_);
@@ -86,20 +93,24 @@ class Executor::Scheduler {
       const size_t wanted = std::min(jobs.size(), (max_queued_ + 1) / 2);
       changed_.wait(lock, [&] { return queue_.size() + wanted <= max_queued_; });
       const size_t count = std::min(jobs.size(), max_queued_ - queue_.size());
-      queue_.insert(queue_.end(), jobs.begin(), jobs.begin() + static_cast<ptrdiff_t>(count));
+      add(lock, jobs.first(count), Place::back);
       jobs = jobs.subspan(count);
-      recent_demand_ = std::max(recent_demand_, demand());
-      start_workers();
     }
     return true;
+  }
+
+  void enqueue(std::span<const std::shared_ptr<Job>> jobs, Place place) {
+    std::unique_lock lock(mutex_);
+    add(lock, jobs, place);
   }
 
   void run(const std::shared_ptr<Job>& job) {
     std::unique_lock lock(mutex_);
     if (demand() == 0) {
+      admit(*job);
       queue_.push_back(job);
       run_turn(lock);
-      start_workers();
+      start_workers(lock);
       return;
     }
     lock.unlock();
@@ -107,21 +118,45 @@ class Executor::Scheduler {
     job->wait();
   }
 
-  Sessions sessions;
+  std::deque<Sessions> networks;
 
  private:
   size_t demand() const { return queue_.size() + running_jobs_; }
   bool can_start() const { return !queue_.empty() && !is_wide_ && turns_ < threads_; }
+  size_t max_rows(const Sessions& network) const {
+    return network.fixed_rows() > 0 ? network.fixed_rows() : max_batch_;
+  }
 
-  void start_workers() {
+  void admit(Job& job) const {
+    if (job.network() >= networks.size())
+      fail(ErrorCode::invalid_argument, "the executor has no network {}", job.network());
+    JobControl::note_submitted(job);
+  }
+
+  void add(std::unique_lock<std::mutex>& lock, std::span<const std::shared_ptr<Job>> jobs,
+           Place place) {
+    for (const auto& job : jobs) admit(*job);
+    queue_.insert(place == Place::front ? queue_.begin() : queue_.end(), jobs.begin(), jobs.end());
+    recent_demand_ = std::max(recent_demand_, demand());
+    start_workers(lock);
+  }
+
+  void fail_queued(std::unique_lock<std::mutex>& lock, const Error& failure) {
+    auto jobs = std::exchange(queue_, {});
+    lock.unlock();
+    for (const auto& job : jobs) JobControl::complete(*job, failure);
+    jobs.clear();
+    lock.lock();
+  }
+
+  void start_workers(std::unique_lock<std::mutex>& lock) {
     while (can_start() && starting_ < std::min(threads_ - turns_, queue_.size())) {
       try {
         run_detached([this] { work(); });
       } catch (const std::system_error& error) {
-        if (workers_ > 0 || turns_ > 0) return;
-        const Error failure(ErrorCode::out_of_memory,
-                            std::string("cannot start a thread: ") + error.what());
-        for (const auto& job : std::exchange(queue_, {})) JobControl::complete(*job, failure);
+        if (workers_ == 0 && turns_ == 0)
+          fail_queued(lock, {ErrorCode::out_of_memory,
+                             std::string("cannot start a thread: ") + error.what()});
         return;
       }
       ++workers_;
@@ -137,27 +172,38 @@ class Executor::Scheduler {
     changed_.notify_all();
   }
 
+  /// Up to `count` jobs from the front, all for one network.
+  Jobs take(size_t count) {
+    const size_t network = queue_.front()->network();
+    Jobs jobs;
+    do {
+      jobs.push_back(std::move(queue_.front()));
+      queue_.pop_front();
+    } while (jobs.size() < count && jobs[0]->shares_batch() && queue_.front()->shares_batch() &&
+             queue_.front()->network() == network);
+    return jobs;
+  }
+
   /// Takes this thread's share of the queue, and runs it with the lock released.
   void run_turn(std::unique_lock<std::mutex>& lock) {
+    Sessions& sessions = networks[queue_.front()->network()];
+    const size_t rows = max_rows(sessions);
+    const bool has_fixed_batch = sessions.fixed_rows() > 0;
     // Callers that take turns never meet in the queue, so demand since the last turn counts too.
     const size_t wanting = std::max(demand(), std::exchange(recent_demand_, 0));
-    const size_t batches = has_fixed_batch_ ? (wanting + max_rows_ - 1) / max_rows_ : wanting;
+    const size_t batches = has_fixed_batch ? (wanting + rows - 1) / rows : wanting;
     const bool is_wide = turns_ == 0 && (2 * batches <= threads_ || threads_ == 1);
-    const size_t sharers = is_wide || has_fixed_batch_ ? 1 : threads_ - turns_;
-    const auto count =
-        static_cast<ptrdiff_t>(std::min(max_rows_, (queue_.size() + sharers - 1) / sharers));
-    Jobs jobs(std::make_move_iterator(queue_.begin()),
-              std::make_move_iterator(queue_.begin() + count));
-    queue_.erase(queue_.begin(), queue_.begin() + count);
+    const size_t sharers = is_wide || has_fixed_batch ? 1 : threads_ - turns_;
+    Jobs jobs = take(std::min(rows, (queue_.size() + sharers - 1) / sharers));
     is_wide_ = is_wide;
     ++turns_;
     running_jobs_ += jobs.size();
-    start_workers();
+    start_workers(lock);
     changed_.notify_all();
     lock.unlock();
 
-    auto failures = run_jobs(jobs, is_wide ? sessions.wide() : sessions.streamed(),
-                             static_cast<int64_t>(max_rows_));
+    auto failures =
+        run_jobs(jobs, is_wide ? sessions.wide() : sessions.streamed(), static_cast<int64_t>(rows));
     // The turn ends first, so that a caller who wakes and submits again finds the executor idle.
     lock.lock();
     running_jobs_ -= jobs.size();
@@ -172,8 +218,7 @@ class Executor::Scheduler {
   }
 
   size_t threads_;
-  bool has_fixed_batch_;
-  size_t max_rows_;
+  size_t max_batch_;
   size_t max_queued_;
 
   std::mutex mutex_;
@@ -194,18 +239,29 @@ Executor::Executor(const ModelSource& model, const SessionOptions& session,
          "the batch size and the queue's length must be at least 1, got {} and {}",
          options.max_batch, options.max_queued);
   }
-  scheduler_ = std::make_unique<Scheduler>(model, session, options);
+  scheduler_ = std::make_unique<Scheduler>(session.threads, options);
+  add_network(model, session);
 }
 
 Executor::~Executor() = default;
 
-const Session& Executor::session() const { return scheduler_->sessions.wide(); }
+size_t Executor::add_network(const ModelSource& model, const SessionOptions& session) {
+  return scheduler_->add_network(model, session);
+}
+const Session& Executor::session(size_t network) const {
+  if (network >= scheduler_->networks.size())
+    fail(ErrorCode::invalid_argument, "the executor has no network {}", network);
+  return scheduler_->networks[network].wide();
+}
 size_t Executor::width() const { return scheduler_->width(); }
 void Executor::submit(std::span<const std::shared_ptr<Job>> jobs) {
   scheduler_->submit(jobs, true);
 }
 bool Executor::try_submit(const std::shared_ptr<Job>& job) {
   return scheduler_->submit({&job, 1}, false);
+}
+void Executor::enqueue(std::span<const std::shared_ptr<Job>> jobs, Place place) {
+  scheduler_->enqueue(jobs, place);
 }
 void Executor::run(const std::shared_ptr<Job>& job) { scheduler_->run(job); }
 

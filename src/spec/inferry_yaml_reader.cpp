@@ -22,6 +22,7 @@ void read(const Node& node, bool& value) { value = node.boolean(); }
 void read(const Node& node, int& value) { value = node.integer(); }
 void read(const Node& node, double& value) { value = node.number(); }
 void read(const Node& node, std::vector<double>& values) { values = node.numbers(); }
+void read(const Node& node, std::string& text) { text = node.text(); }
 void read(const Node& node, Size& size) { size = read_size(node); }
 void read(const Node& node, DType& dtype) {
   const std::string& name = node.text();
@@ -119,6 +120,16 @@ void check_postprocess(const Node& node, const ModelSpec::Postprocess& settings)
 }  // namespace
 
 std::string_view to_string(Task task) { return word_for(task); }
+
+Task parse_task(std::string_view name) {
+  return static_cast<Task>(word_index("task", name, words(Task())));
+}
+
+std::vector<std::filesystem::path> ModelSpec::Parts::all() const {
+  std::vector<std::filesystem::path> paths = {detect, orient, recognize, classify, embed};
+  std::erase(paths, "");
+  return paths;
+}
 
 Layout parse_layout(std::string_view name) {
   return static_cast<Layout>(word_index("layout", name, words(Layout())));

@@ -50,7 +50,8 @@ std::string yaml_fields(Section section) {
   size_t index = 0;
   for_each_field(section, [&](std::string_view name, const auto& member) {
     const bool is_telling =
-        name == "filter" || name == "to" || (name == "like" && !std::is_same_v<Section, Color>);
+        std::is_constructible_v<Step, Section> &&
+        (name == "filter" || name == "to" || (name == "like" && !std::is_same_v<Section, Color>));
     if (yaml(member) != defaults[index++] || is_telling)
       fields.push_back(std::format("{}: {}", name, yaml(member)));
   });

@@ -34,7 +34,14 @@ constexpr Words<6> words(Task /*tag*/) {
   return {"classify", "detect", "segment", "dense", "embed", "ocr"};
 }
 constexpr Words<4> words(Activation /*tag*/) { return {"auto", "softmax", "sigmoid", "none"}; }
-constexpr Words<1> words(ModelSpec::Head /*tag*/) { return {"yolox"}; }
+constexpr Words<10> words(ModelSpec::Head /*tag*/) {
+  return {"yolox", "yolo", "yolov5", "rows", "boxes", "detr", "paddle", "picodet", "db", "ctc"};
+}
+constexpr Words<2> words(ModelSpec::BoxFormat /*tag*/) { return {"xyxy", "cxcywh"}; }
+constexpr Words<3> words(ModelSpec::BoxUnits /*tag*/) {
+  return {"pixels", "fractions", "original"};
+}
+constexpr Words<2> words(ModelSpec::Pool /*tag*/) { return {"first", "mean"}; }
 constexpr Words<std::variant_size_v<Step>> kStepNames = {"resize", "crop",  "pad",      "letterbox",
                                                          "warp",   "color", "normalize"};
 
@@ -136,6 +143,32 @@ void for_each_field(ModelSpec::Postprocess& settings, const Field& field) {
   field("head", settings.head);
   field("score", settings.score);
   field("iou", settings.iou);
+  field("output", settings.output);
+  field("max_objects", settings.max_objects);
+  field("agnostic", settings.agnostic);
+  field("box_format", settings.box_format);
+  field("box_units", settings.box_units);
+  field("background", settings.background);
+  field("strides", settings.strides);
+  field("keypoints", settings.keypoints);
+  field("rotated", settings.rotated);
+  field("margin", settings.margin);
+  field("filter", settings.filter);
+  field("pool", settings.pool);
+  field("normalize", settings.normalize);
+  field("threshold", settings.threshold);
+  field("box_score", settings.box_score);
+  field("unclip", settings.unclip);
+  field("dilate", settings.dilate);
+}
+
+template <class Field>
+void for_each_field(ModelSpec::Parts& parts, const Field& field) {
+  field("detect", parts.detect);
+  field("orient", parts.orient);
+  field("recognize", parts.recognize);
+  field("classify", parts.classify);
+  field("embed", parts.embed);
 }
 
 }  // namespace inferry

@@ -1,101 +1,85 @@
-#include "core/fail.hpp"
-#include "runtime/converters.hpp"
 #include "tasks/model_state.hpp"
 
 namespace inferry {
 namespace {
 
-ModelSpec runnable(ModelSpec spec, const ModelOptions& options) {
-  if (!spec.task) {
-    fail(ErrorCode::invalid_config,
-         "{}: it does not say what the model's task is; set `task` in an inferry.yaml",
-         spec.config.native());
+template <class Number>
+std::optional<Number> checked(std::string_view name, std::optional<Number> of_call,
+                              std::optional<Number> of_model) {
+  const auto value = of_call ? of_call : of_model;
+  if constexpr (std::is_integral_v<Number>) {
+    if (value < 1 && value)
+      fail(ErrorCode::invalid_argument, "{} must be at least 1, got {}", name, *value);
+  } else if (value && !(*value >= 0 && *value <= 1)) {
+    fail(ErrorCode::invalid_argument, "{} must be 0 to 1, got {}", name, *value);
   }
-  if (spec.task != Task::classify) {
-    fail(ErrorCode::unsupported,
-         "{}: this version of Inferry finishes only the task classify, not {}; Preprocess and "
-         "Session give the raw outputs",
-         spec.config.native(), to_string(*spec.task));
-  }
-  spec.postprocess.top_k = options.top_k.value_or(spec.postprocess.top_k);
-  return spec;
+  return value;
 }
 
-const TensorInfo& picture_input(const Session& session) {
-  if (session.inputs().size() != 1) {
-    fail(ErrorCode::invalid_model, "{}: a classifier has one input, but this network has {}",
-         session.source().path.native(), session.inputs().size());
-  }
-  return session.inputs()[0];
-}
-
-TensorFormat tensor_format(const ModelSpec& spec, const TensorInfo& input) {
-  return {spec.input.dtype.value_or(input.dtype.value_or(DType::float32)), spec.input.layout};
-}
-
-/// Tries a square picture, which any chain that suits the network takes to its size.
-void check_fit(const Pipeline& pipeline, TensorInfo input) {
-  if (!input.shape || input.shape->empty()) return;
-  input.shape->front().size = Dimension::kDynamic;
-  constexpr Size kAnyPicture{1024, 1024};
-  Size size;
-  try {
-    size = pipeline.output_size(kAnyPicture);
-  } catch (const Error&) {
-    return;  // The limits or a crop rule that picture out, so each real one is checked as it comes.
-  }
-  if (size == kAnyPicture) {
-    // The steps may keep any size, and the user may have pictures of just the right one.
-    const size_t height = pipeline.chain().output.format.layout == Layout::nchw ? 2 : 1;
-    for (size_t axis = height; axis < std::min(height + 2, input.shape->size()); ++axis)
-      (*input.shape)[axis].size = Dimension::kDynamic;
-  }
-  about(std::format("its preprocessing does not suit input '{}'", input.name),
-        [&] { check_shape(pipeline.batch_shape(1, size), input); });
-}
+Flow make_flow(const ModelSpec& spec, Stages& stages) { return single_flow(spec, stages); }
 
 }  // namespace
 
 Model::State::State(ModelSpec described, const ModelOptions& options)
-    : spec(runnable(std::move(described), options)),
-      executor({.path = spec.model},
-               {.engine = options.engine,
-                .device = options.device,
-                .threads = options.threads,
-                .options = options.options},
-               {.max_batch = options.batch_size}),
-      pipeline(spec.preprocess, tensor_format(spec, picture_input(executor.session())),
-               {.decode = options.decode, .limits = options.limits}),
-      classifier(about(spec.model.native(),
-                       [&] { return Classifier(spec, executor.session().outputs()); })) {
-  about(spec.model.native(), [&] { check_fit(pipeline, picture_input(executor.session())); });
+    : spec(std::move(described)), stages(options) {
+  if (options.task) spec.task = options.task;
+  checked<int>("top_k", spec.postprocess.top_k, std::nullopt);
+  flow = make_flow(spec, stages);
+  select({});
+}
+
+Selection Model::State::select(const Filters& filters) const {
+  const Filters& own = stages.options().filters;
+  return {.top_k = checked("top_k", filters.top_k, own.top_k),
+          .score = checked("score", filters.score, own.score),
+          .iou = checked("iou", filters.iou, own.iou),
+          .max_objects = checked("max_objects", filters.max_objects, own.max_objects),
+          .classes = stages.first().head().labels.ids_of(
+              filters.classes.empty() ? own.classes : filters.classes)};
 }
 
 Model::Model(const ModelSpec& spec, const ModelOptions& options)
     : state_(std::make_shared<State>(spec, options)) {}
 
 const ModelSpec& Model::spec() const { return state_->spec; }
-const std::vector<std::string>& Model::labels() const { return state_->classifier.labels(); }
-const Session& Model::session() const { return state_->executor.session(); }
+const Session& Model::session() const { return executor().session(); }
+Executor& Model::executor() const { return state_->stages.executor(); }
+const std::vector<std::string>& Model::labels() const {
+  return state_->stages.first().head().labels.names();
+}
 
-Result Model::operator()(const Picture& picture) const {
-  const auto job = state_->make_job(picture);
-  state_->executor.run(job);
-  Result result = job->take_result();
+Result Model::operator()(const Picture& picture, const Filters& filters) const {
+  const auto request = std::make_shared<Request>(executor(), picture, state_->select(filters));
+  executor().run(state_->flow(*request));
+  Result result = request->take_result();
   if (result.error) throw Error(*result.error);
   return result;
 }
 
-std::vector<Result> Model::operator()(std::span<const Picture> pictures) const {
+std::vector<Result> Model::operator()(std::span<const Picture> pictures,
+                                      const Filters& filters) const {
+  const Selection selection = state_->select(filters);
+  std::vector<std::shared_ptr<Request>> requests;
   std::vector<std::shared_ptr<Job>> jobs;
-  jobs.reserve(pictures.size());
-  for (const Picture& picture : pictures) jobs.push_back(state_->make_job(picture));
+  for (const Picture& picture : pictures) {
+    requests.push_back(std::make_shared<Request>(executor(), picture, selection));
+    jobs.push_back(state_->flow(*requests.back()));
+  }
   std::vector<Result> results(jobs.size());
-  state_->executor.submit(jobs);
+  executor().submit(jobs);
   // From the last, so that this thread sleeps through the work instead of waking for each picture.
-  for (size_t i = jobs.size(); i-- > 0;)
-    results[i] = static_cast<PictureJob&>(*jobs[i]).take_result();
+  for (size_t i = jobs.size(); i-- > 0;) results[i] = requests[i]->take_result();
   return results;
+}
+
+std::function<void()> Model::submit(Picture picture, const Filters& filters,
+                                    std::function<void(Result)> done) const {
+  const auto request = std::make_shared<Request>(executor(), std::move(picture),
+                                                 state_->select(filters), std::move(done));
+  executor().enqueue(std::array{state_->flow(*request)});
+  return [weak = std::weak_ptr(request)] {
+    if (const auto running = weak.lock()) running->cancel();
+  };
 }
 
 Model load(const std::filesystem::path& name, const ModelOptions& options) {

@@ -34,22 +34,23 @@ Picture snapshot(const Picture& picture) {
 }  // namespace
 
 struct ResultStream::State {
-  State(std::shared_ptr<Model::State> running, Model::Source pictures)
-      : model(std::move(running)), source(std::move(pictures)) {}
+  State(std::shared_ptr<Model::State> running, Model::Source pictures, const Filters& filters)
+      : model(std::move(running)), source(std::move(pictures)), selection(model->select(filters)) {}
   State(const State&) = delete;
   State& operator=(const State&) = delete;
 
   ~State() {
-    for (const auto& job : pending) job->cancel();
-    for (const auto& job : pending) job->wait();
+    for (const auto& request : pending) request->cancel();
+    for (const auto& request : pending) request->take_result();
   }
 
   void read_one() {
     try {
       if (const auto picture = source()) {
-        const std::shared_ptr<PictureJob> job = model->make_job(snapshot(*picture));
-        pending.push_back(job);
-        model->executor.submit(std::array<std::shared_ptr<Job>, 1>{job});
+        Executor& executor = model->stages.executor();
+        const auto request = std::make_shared<Request>(executor, snapshot(*picture), selection);
+        executor.submit(std::array{model->flow(*request)});
+        pending.push_back(request);
         return;
       }
     } catch (...) {
@@ -60,8 +61,10 @@ struct ResultStream::State {
 
   std::shared_ptr<Model::State> model;
   Model::Source source;
+  Selection selection;
   std::exception_ptr source_failure;
-  std::deque<std::shared_ptr<PictureJob>> pending;
+  std::deque<std::shared_ptr<Request>> pending;
+  std::shared_ptr<const Picture> latest;
 };
 
 ResultStream::ResultStream(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -71,7 +74,7 @@ ResultStream::~ResultStream() = default;
 
 std::optional<Result> ResultStream::next() {
   // Enough that one slow picture at the front leaves no thread idle.
-  const size_t window = 4 * state_->model->executor.width();
+  const size_t window = 4 * state_->model->stages.executor().width();
   auto& pending = state_->pending;
   // A slow source, such as a camera, must not hold back a result that is ready.
   for (bool has_read = false; state_->source && pending.size() < window; has_read = true) {
@@ -83,13 +86,16 @@ std::optional<Result> ResultStream::next() {
       std::rethrow_exception(std::exchange(state_->source_failure, nullptr));
     return std::nullopt;
   }
+  state_->latest = pending.front()->shared_picture();
   Result result = pending.front()->take_result();
   pending.pop_front();
   return result;
 }
 
-ResultStream Model::stream(Source source) const {
-  return ResultStream(std::make_unique<ResultStream::State>(state_, std::move(source)));
+std::shared_ptr<const Picture> ResultStream::picture() const { return state_->latest; }
+
+ResultStream Model::stream(Source source, const Filters& filters) const {
+  return ResultStream(std::make_unique<ResultStream::State>(state_, std::move(source), filters));
 }
 
 }  // namespace inferry

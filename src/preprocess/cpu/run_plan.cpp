@@ -10,7 +10,7 @@
 namespace inferry {
 namespace {
 
-Rows run_stage(Rows rows, const Stage& stage) {
+Rows run_stage(Rows rows, const RowStage& stage) {
   return std::visit(
       Overloaded{[&](const Pass& pass) {
                    return pass.axis == Axis::x ? resample_across(std::move(rows), pass)
@@ -25,7 +25,7 @@ Rows run_stage(Rows rows, const Stage& stage) {
 /// Turns stored rows upright, which means holding them in `held`. So that they are narrow by then,
 /// it first runs any leading stages that can work on the stored picture, and drops them from
 /// `stages`.
-Rows turn_upright(Rows rows, Orientation orientation, std::span<const Stage>& stages,
+Rows turn_upright(Rows rows, Orientation orientation, std::span<const RowStage>& stages,
                   std::optional<Raster>& held) {
   if (orientation.flip_x && !orientation.transposed) {
     rows = mirror_rows(std::move(rows));
@@ -75,7 +75,7 @@ void run_plan(const Plan& plan, Decoder& decoder, const Slot& slot) {
   Rows rows =
       turn_upright(decoder.rows(orientation.stored(plan.window, plan.decoded), plan.reduction),
                    orientation, stages, held);
-  for (const Stage& stage : stages) rows = run_stage(std::move(rows), stage);
+  for (const RowStage& stage : stages) rows = run_stage(std::move(rows), stage);
 
   const Rect content = plan.mapping.content;
   const auto store = kernel().store;

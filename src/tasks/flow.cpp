@@ -1,0 +1,43 @@
+#include "tasks/flow.hpp"
+
+namespace inferry {
+
+const Stage& Stages::add(ModelSpec spec,
+                         const std::function<void(const Session&, ModelSpec&)>& fit) {
+  if (!spec.task && !options_.raw) {
+    fail(ErrorCode::invalid_config,
+         "{}: it does not say what the model's task is; set `task` in an inferry.yaml",
+         spec.config.native());
+  }
+  spec.postprocess.normalize = options_.normalize.value_or(spec.postprocess.normalize);
+  const ModelSource source{.path = spec.model};
+  const SessionOptions session{.engine = options_.engine,
+                               .device = options_.device,
+                               .threads = options_.threads,
+                               .options = options_.options};
+  size_t network = 0;
+  if (executor_) {
+    network = executor_->add_network(source, session);
+  } else {
+    executor_ = std::make_unique<Executor>(source, session,
+                                           ExecutorOptions{.max_batch = options_.batch_size});
+  }
+  return about(spec.model.native(), [&]() -> const Stage& {
+    if (fit) fit(executor_->session(network), spec);
+    return stages_.emplace_back(spec, *executor_, network, options_);
+  });
+}
+
+Flow single_flow(const ModelSpec& spec, Stages& stages) {
+  return [stage = &stages.add(spec)](Request& request) {
+    return request.begin({.stage = stage,
+                          .picture = [&request] { return request.picture(); },
+                          .then =
+                              [&request](Result&& answer) {
+                                request.result() = std::move(answer);
+                                return std::vector<Request::Run>();
+                              }});
+  };
+}
+
+}  // namespace inferry
