@@ -16,6 +16,7 @@ struct Arguments {
   std::string model;
   std::vector<std::string> inputs;
   std::string out;
+  std::string task;
   bool as_json = false;
   std::string device = "cpu";
   std::string decode = "exact";
@@ -26,6 +27,7 @@ struct Arguments {
     ModelOptions resolved = options;
     resolved.device = parse_device(device);
     resolved.decode = parse_decode(decode);
+    if (!task.empty()) resolved.task = parse_task(task);
     for (const std::string& option : engine_options) {
       const size_t equals = option.find('=');
       if (equals == std::string::npos)
@@ -69,6 +71,18 @@ void add_commands(CLI::App& app, Arguments& arguments) {
       ->required();
   run->add_option("--top-k", arguments.options.filters.top_k,
                   "How many classes to give; 5 unless the config says otherwise");
+  Filters& filters = arguments.options.filters;
+  run->add_option("--score", filters.score, "Keep objects and text that score above this");
+  run->add_option("--iou", filters.iou, "Of two objects that overlap by more, drop the worse");
+  run->add_option("--class,--classes", filters.classes,
+                  "Keep objects or segments with these labels or ids")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  run->add_option("--max-objects", filters.max_objects, "The most objects to give");
+  run->add_option("--task", arguments.task,
+                  "In place of the config's, such as embed for a classifier");
+  run->add_flag("--normalize", arguments.options.normalize, "Scale embeddings to a length of 1");
+  run->add_flag("--raw", arguments.options.raw, "Give the network's own outputs");
   run->add_option("--batch-size", arguments.options.batch_size,
                   "The most pictures in one run of the network")
       ->capture_default_str();

@@ -27,30 +27,58 @@ Json to_json(const std::vector<TensorInfo>& all) {
   return list;
 }
 
-std::string as_json_line(const Session& session, const std::optional<ModelSpec>& spec) {
-  const Json json = {{"model", session.source().path.native()},
-                     {"engine", session.engine()},
-                     {"engine_reason", session.engine_reason()},
-                     {"inputs", to_json(session.inputs())},
-                     {"outputs", to_json(session.outputs())},
-                     {"task", spec && spec->task ? Json(to_string(*spec->task)) : Json()},
-                     {"config", spec ? Json(spec->config.native()) : Json()},
-                     {"inferry_yaml", spec ? Json(to_yaml(*spec)) : Json()}};
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+/// A network's file or folder, its config, and the same for each of its parts.
+struct Inspected {
+  std::optional<ModelSpec> spec;
+  std::optional<Session> session;  // Empty if it has only parts.
+  std::vector<Inspected> parts;
+};
+
+Inspected open_model(const std::filesystem::path& name, const SessionOptions& options,
+                     bool is_part) {
+  const std::filesystem::path path = locate_model(name);
+  Inspected model{find_spec(path), {}, {}};
+  const ModelSpec::Parts parts = model.spec && !is_part ? model.spec->parts : ModelSpec::Parts();
+  if (parts.detect.empty() && parts.recognize.empty())
+    model.session.emplace(model.spec ? model.spec->model : path, options);
+  for (const auto& part : parts.all()) model.parts.push_back(open_model(part, options, true));
+  return model;
 }
 
-std::string readable(const Session& session, std::optional<ModelSpec> spec) {
+Json to_json(const Inspected& model) {
+  const auto& [spec, session, parts] = model;
+  Json json = Json::object();
+  if (session) {
+    json = {{"model", session->source().path.native()},
+            {"engine", session->engine()},
+            {"engine_reason", session->engine_reason()},
+            {"inputs", to_json(session->inputs())},
+            {"outputs", to_json(session->outputs())}};
+  }
+  json["task"] = spec && spec->task ? Json(to_string(*spec->task)) : Json();
+  json["config"] = spec ? Json(spec->config.native()) : Json();
+  json["inferry_yaml"] = spec ? Json(to_yaml(*spec)) : Json();
+  for (const Inspected& part : parts) json["parts"].push_back(to_json(part));
+  return json;
+}
+
+std::string readable(Inspected model, bool is_part) {
+  auto& [spec, session, parts] = model;
   std::string text;
+  for (Inspected& part : parts) text += readable(std::move(part), true) + "\n";
   const auto add = [&](std::string_view name, const std::string& value) {
     text += std::format("{:8}{}\n", name, printable(value));
   };
-  add("model", session.source().path);
-  add("engine", std::format("{}, because {}", session.engine(), session.engine_reason()));
-  for (const TensorInfo& input : session.inputs())
-    add("input", input.name + ": " + type_string(input));
-  for (const TensorInfo& output : session.outputs())
-    add("output", output.name + ": " + type_string(output));
-  add("config", spec ? spec->config.native() : "none; `inferry init` drafts one");
+  if (session) {
+    add("model", session->source().path);
+    add("engine", std::format("{}, because {}", session->engine(), session->engine_reason()));
+    for (const TensorInfo& input : session->inputs())
+      add("input", input.name + ": " + type_string(input));
+    for (const TensorInfo& output : session->outputs())
+      add("output", output.name + ": " + type_string(output));
+  }
+  if (spec || !is_part)
+    add("config", spec ? spec->config.native() : "none; `inferry init` drafts one");
   if (!spec) return text;
 
   std::string left_out;
@@ -70,13 +98,14 @@ std::string readable(const Session& session, std::optional<ModelSpec> spec) {
 }  // namespace
 
 bool inspect(const std::filesystem::path& model, const ModelOptions& options, bool as_json) {
-  const std::filesystem::path path = locate_model(model);
-  const auto spec = find_spec(path);
-  const Session session(spec ? spec->model : path, {.engine = options.engine,
-                                                    .device = options.device,
-                                                    .threads = options.threads,
-                                                    .options = options.options});
-  print(as_json ? as_json_line(session, spec) : readable(session, spec));
+  const Inspected found = open_model(model,
+                                     {.engine = options.engine,
+                                      .device = options.device,
+                                      .threads = options.threads,
+                                      .options = options.options},
+                                     false);
+  print(as_json ? to_json(found).dump(-1, ' ', false, Json::error_handler_t::replace) + "\n"
+                : readable(found, false));
   return true;
 }
 

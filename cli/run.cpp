@@ -2,20 +2,10 @@
 
 #include "commands.hpp"
 #include "inputs.hpp"
+#include "readable.hpp"
 #include "terminal.hpp"
 
 namespace inferry::cli {
-namespace {
-
-std::string readable(const Result& result) {
-  std::string text =
-      std::format("{} ({} x {})\n", printable(result.source), result.width, result.height);
-  for (const ClassScore& entry : result.classes)
-    text += std::format("  {:6.3f}  {}\n", entry.score, printable(entry.label));
-  return text;
-}
-
-}  // namespace
 
 bool run(const std::filesystem::path& model, const ModelOptions& options,
          const std::vector<std::string>& inputs, bool as_json) {

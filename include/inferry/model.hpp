@@ -16,12 +16,13 @@ struct Filters {
   std::optional<int> top_k{};
   std::optional<double> score{};  ///< Objects and lines of text must score above it.
   std::optional<double> iou{};    ///< Of two objects that overlap by more, the worse is dropped.
-  std::vector<std::string> classes{};  ///< The labels or ids of the objects to keep.
+  std::vector<std::string> classes{};  ///< The labels or ids of the objects or segments to keep.
   std::optional<int> max_objects{};
 };
 
-/// Fills in a result from its `outputs` and `mapping`. The model's threads call it at once.
-using Postprocessor = std::function<void(Result&)>;
+/// Gives the answer for one picture's outputs. The model fills in the rest: the size, the source,
+/// labels that are empty, the segments of a mask, and the config's task. Threads call it at once.
+using Postprocessor = std::function<Result(const TensorMap& outputs, const Mapping& mapping)>;
 
 struct ModelOptions {
   std::string engine = "auto";
@@ -50,6 +51,7 @@ class INFERRY_API Model {
 
   explicit Model(const ModelSpec& spec, const ModelOptions& options = {});
 
+  /// A chain's task is `detect`.
   const ModelSpec& spec() const;
   /// Of the first network, for a model with several.
   const Session& session() const;
@@ -97,7 +99,8 @@ class INFERRY_API ResultStream {
   std::unique_ptr<State> state_;
 };
 
-/// Where a hub model such as "timm/resnet18.a1_in1k" is kept once pulled. Empty for any other text.
+/// Where a hub model such as "timm/resnet18.a1_in1k" or "ocr" is kept once pulled. Empty for any
+/// other text.
 INFERRY_API std::optional<std::filesystem::path> hub_folder(std::string_view name);
 /// `name` if it is a file or folder, and otherwise the folder of the pulled model of that name.
 INFERRY_API std::filesystem::path locate_model(const std::filesystem::path& name);

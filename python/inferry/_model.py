@@ -1,12 +1,40 @@
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Literal, overload
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, Literal, TypedDict, Unpack, overload
 
 from inferry import _hub, _native
 from inferry._error import Error
-from inferry._native import Limits, Result
+from inferry._native import Limits, Result, Tensor
 from inferry._session import Session, option_texts
 from inferry._types import PictureLike, StrPath
+
+type Postprocessor = Callable[[dict[str, Tensor], _native.Mapping], Result]
+
+
+class Filters(TypedDict, total=False):
+    """What to keep of an answer, for a model or for one call."""
+
+    top_k: int | None
+    score: float | None
+    iou: float | None
+    classes: Iterable[str | int] | str | int | None
+    max_objects: int | None
+
+
+def _filters(
+    *,
+    top_k: int | None = None,
+    score: float | None = None,
+    iou: float | None = None,
+    classes: Iterable[str | int] | str | int | None = None,
+    max_objects: int | None = None,
+) -> _native.Filters:
+    if classes is None:
+        return _native.Filters(top_k, score, iou, [], max_objects)
+    names = [str(name) for name in ([classes] if isinstance(classes, str | int) else classes)]
+    if not names:
+        raise Error("classes is empty; give None to keep them all")
+    return _native.Filters(top_k, score, iou, names, max_objects)
 
 
 class Model:
@@ -21,6 +49,10 @@ class Model:
         return Session._wrapping(self._native.session)
 
     @property
+    def task(self) -> str | None:
+        return self._native.task
+
+    @property
     def labels(self) -> list[str]:
         return self._native.labels
 
@@ -29,20 +61,24 @@ class Model:
         return self._native.yaml
 
     @overload
-    def __call__(self, pictures: list[Any] | tuple[PictureLike, ...]) -> list[Result]: ...
+    def __call__(
+        self, pictures: list[Any] | tuple[PictureLike, ...], **filters: Unpack[Filters]
+    ) -> list[Result]: ...
     @overload
-    def __call__(self, pictures: PictureLike) -> Result: ...
-    def __call__(self, pictures: object) -> Result | list[Result]:
+    def __call__(self, pictures: PictureLike, **filters: Unpack[Filters]) -> Result: ...
+    def __call__(self, pictures: object, **filters: Unpack[Filters]) -> Result | list[Result]:
         """One picture that fails raises. In a list it gets a result with `error` set."""
         if isinstance(pictures, list | tuple):
-            return self._native.many(pictures)
-        return self._native.one(pictures)
+            return self._native.many(pictures, _filters(**filters))
+        return self._native.one(pictures, _filters(**filters))
 
-    def stream(self, pictures: Iterable[PictureLike]) -> Iterator[Result]:
+    def stream(
+        self, pictures: Iterable[PictureLike], **filters: Unpack[Filters]
+    ) -> Iterator[Result]:
         """Results in order, in bounded memory. It reads a few pictures ahead."""
         if isinstance(pictures, str | bytes | os.PathLike):
             raise Error("stream takes an iterable of pictures; call the model for just one")
-        return self._results(self._native.stream(pictures))
+        return self._results(self._native.stream(pictures, _filters(**filters)))
 
     @staticmethod
     def _results(stream: _native.ResultStream) -> Iterator[Result]:
@@ -51,7 +87,9 @@ class Model:
             yield result
 
     def __repr__(self) -> str:
-        return f"Model(engine={self.session.engine!r}, labels={len(self.labels)})"
+        return (
+            f"Model(task={self.task!r}, engine={self.session.engine!r}, labels={len(self.labels)})"
+        )
 
 
 def load(
@@ -61,14 +99,19 @@ def load(
     device: str = "cpu",
     threads: int = 0,
     batch_size: int = 1,
-    top_k: int | None = None,
     decode: Literal["exact", "fast"] = "exact",
     limits: Limits | None = None,
     options: Mapping[str, object] | None = None,
+    task: str | None = None,
+    normalize: bool | None = None,
+    raw: bool = False,
+    postprocess: Postprocessor | None = None,
+    **filters: Unpack[Filters],
 ) -> Model:
     """Loads a model folder, a network's file, or a Hugging Face model, which is pulled once.
 
-    `threads` covers decoding and the engine together, and is 0 for every core.
+    `threads` covers decoding and the engine together, and is 0 for every core. With `raw`, results
+    hold `outputs` and `mapping`; `postprocess` takes those two and returns a `Result`.
     """
     path = _hub.resolve(model)
     return Model(
@@ -78,9 +121,13 @@ def load(
             device,
             threads,
             batch_size,
-            top_k,
             decode,
             limits or Limits(),
             option_texts(options),
+            task,
+            _filters(**filters),
+            normalize,
+            raw,
+            postprocess,
         )
     )

@@ -7,9 +7,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include <format>
-
-#include "bindings.hpp"
+#include "result.hpp"
 
 namespace inferry::python {
 namespace {
@@ -18,42 +16,29 @@ using namespace nb::literals;
 using HeldModel = DroppedWithoutGil<Model>;
 using HeldStream = DroppedWithoutGil<ResultStream>;
 
-nb::object source_of(const Result& result) {
-  if (result.source.empty()) return nb::none();
-  return nb::steal(
-      PyUnicode_DecodeFSDefaultAndSize(result.source.data(), std::ssize(result.source)));
+HeldResult with_picture(Result result, std::shared_ptr<const Picture> picture) {
+  return {std::move(result), picture, std::move(picture)};
 }
 
-void bind_result(nb::module_& module) {
-  const auto quoted = [](std::string_view text) {
-    return std::string(nb::repr(to_str(text)).c_str());
-  };
-  nb::class_<ClassScore>(module, "ClassScore")
-      .def_ro("id", &ClassScore::id)
-      .def_prop_ro("label", [](const ClassScore& self) { return to_str(self.label); })
-      .def_ro("score", &ClassScore::score)
-      .def("__repr__", [quoted](const ClassScore& self) {
-        return std::format("ClassScore(id={}, label={}, score={:.4f})", self.id, quoted(self.label),
-                           self.score);
-      });
+/// Holding every frame would undo a stream's bound on memory, so only a path is kept.
+std::optional<HeldResult> next_result(const HeldStream& stream) {
+  auto result = stream->next();
+  if (!result) return std::nullopt;
+  HeldResult held = with_picture(*std::move(result), stream->picture());
+  if (!std::holds_alternative<Picture::File>(held.kept->content())) held.kept = nullptr;
+  return held;
+}
 
-  nb::class_<Result>(module, "Result", "A model's answer for one picture.")
-      .def_prop_ro("source", source_of)
-      .def_ro("width", &Result::width)
-      .def_ro("height", &Result::height)
-      .def_prop_ro(
-          "classes", [](const Result& self) { return self.classes; }, "Best first.")
-      .def_prop_ro(
-          "error",
-          [](const Result& self) { return self.error ? to_python(*self.error) : nb::none(); })
-      .def("to_json", &Result::to_json)
-      .def(
-          "to_dict",
-          [](const Result& self) {
-            return nb::module_::import_("json").attr("loads")(self.to_json());
-          },
-          "What `inferry run --json` prints.")
-      .def("__repr__", [](const Result& self) { return "Result(" + self.to_json() + ")"; });
+Postprocessor to_postprocessor(nb::handle function) {
+  if (function.is_none()) return nullptr;
+  return [function = keep(function)](const TensorMap& outputs, const Mapping& mapping) {
+    return call_python(ErrorCode::invalid_argument, [&]() -> Result {
+      const nb::object answer = (*function)(to_dict(outputs), Mapping(mapping));
+      if (!nb::isinstance<HeldResult>(answer))
+        throw Error(ErrorCode::invalid_argument, "the postprocessor must return an inferry.Result");
+      return nb::cast<const HeldResult&>(answer);
+    });
+  };
 }
 
 Model::Source pictures_of(nb::handle iterable) {
@@ -70,27 +55,47 @@ Model::Source pictures_of(nb::handle iterable) {
 void bind_model(nb::module_& module) {
   using Unlocked = nb::call_guard<nb::gil_scoped_release>;
   bind_result(module);
-  nb::class_<HeldStream>(module, "ResultStream")
-      .def("next", [](const HeldStream& self) { return self->next(); }, Unlocked());
+  nb::class_<HeldStream>(module, "ResultStream").def("next", next_result, Unlocked());
+
+  nb::class_<Filters>(module, "Filters")
+      .def(nb::init<std::optional<int>, std::optional<double>, std::optional<double>,
+                    std::vector<std::string>, std::optional<int>>(),
+           "top_k"_a.none(), "score"_a.none(), "iou"_a.none(), "classes"_a, "max_objects"_a.none());
+  module.def("parts_of", [](const std::filesystem::path& model) {
+    const auto spec = find_spec(model);
+    return spec ? spec->parts.all() : std::vector<std::filesystem::path>();
+  });
 
   nb::class_<HeldModel>(module, "Model")
       .def(
           "__init__",
           [](HeldModel* self, const std::filesystem::path& path, std::string engine,
-             std::string_view device, int threads, int batch_size, std::optional<int> top_k,
-             std::string_view mode, Limits limits, EngineOptions options) {
-            new (self) HeldModel(load(path, {std::move(engine),
-                                             parse_device(device),
-                                             threads,
-                                             batch_size,
-                                             parse_decode(mode),
-                                             limits,
-                                             std::move(options),
-                                             {},
-                                             {.top_k = top_k}}));
+             std::string_view device, int threads, int batch_size, std::string_view mode,
+             Limits limits, EngineOptions engine_options, std::optional<std::string_view> task,
+             Filters filters, std::optional<bool> normalize, bool raw, nb::handle postprocess) {
+            const ModelOptions options{std::move(engine),
+                                       parse_device(device),
+                                       threads,
+                                       batch_size,
+                                       parse_decode(mode),
+                                       limits,
+                                       std::move(engine_options),
+                                       task ? std::optional(parse_task(*task)) : std::nullopt,
+                                       std::move(filters),
+                                       normalize,
+                                       raw,
+                                       to_postprocessor(postprocess)};
+            const nb::gil_scoped_release unlocked;
+            new (self) HeldModel(load(path, options));
           },
-          "path"_a, "engine"_a, "device"_a, "threads"_a, "batch_size"_a, "top_k"_a.none(),
-          "decode"_a, "limits"_a, "options"_a, Unlocked())
+          "path"_a, "engine"_a, "device"_a, "threads"_a, "batch_size"_a, "decode"_a, "limits"_a,
+          "options"_a, "task"_a.none(), "filters"_a, "normalize"_a.none(), "raw"_a,
+          "postprocess"_a.none())
+      .def_prop_ro("task",
+                   [](const HeldModel& self) {
+                     const auto task = self->spec().task;
+                     return task ? std::optional(to_string(*task)) : std::nullopt;
+                   })
       .def_prop_ro("session", [](const HeldModel& self) { return self->session(); })
       .def_prop_ro("yaml", [](const HeldModel& self) { return to_str(to_yaml(self->spec())); })
       .def_prop_ro("labels",
@@ -101,20 +106,26 @@ void bind_model(nb::module_& module) {
                    })
       .def(
           "one",
-          [](const HeldModel& self, nb::handle object) {
-            const Picture picture = to_picture(object);
+          [](const HeldModel& self, nb::handle object, const Filters& filters) {
+            const auto picture = std::make_shared<Picture>(to_picture(object));
             const nb::gil_scoped_release unlocked;
-            return (*self)(picture);
+            return with_picture((*self)(*picture, filters), picture);
           },
-          "picture"_a.none())
+          "picture"_a.none(), "filters"_a)
       .def("many",
-           [](const HeldModel& self, nb::handle objects) {
-             const auto pictures = to_pictures(objects);
+           [](const HeldModel& self, nb::handle objects, const Filters& filters) {
+             auto pictures = to_pictures(objects);
              const nb::gil_scoped_release unlocked;
-             return (*self)(pictures);
+             std::vector<HeldResult> results;
+             results.reserve(pictures.size());
+             for (Result& result : (*self)(pictures, filters))
+               results.push_back(
+                   with_picture(std::move(result),
+                                std::make_shared<Picture>(std::move(pictures[results.size()]))));
+             return results;
            })
-      .def("stream", [](const HeldModel& self, nb::handle iterable) {
-        return HeldStream(self->stream(pictures_of(iterable)));
+      .def("stream", [](const HeldModel& self, nb::handle iterable, const Filters& filters) {
+        return HeldStream(self->stream(pictures_of(iterable), filters));
       });
 }
 

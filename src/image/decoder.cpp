@@ -16,10 +16,12 @@ PixelLayout without_alpha(PixelLayout layout) {
   return layout;
 }
 
-class OverWhite final : public RowSource {
+class OverBackdrop final : public RowSource {
  public:
-  explicit OverWhite(Rows input)
-      : RowSource(input->size(), without_alpha(input->layout())), input_(std::move(input)) {}
+  OverBackdrop(Rows input, Backdrop& backdrop)
+      : RowSource(input->size(), without_alpha(input->layout())),
+        input_(std::move(input)),
+        backdrop_(backdrop) {}
 
   size_t buffer_bytes() const override { return input_->buffer_bytes(); }
   ptrdiff_t stride_in_memory() const override { return input_->stride_in_memory(); }
@@ -29,13 +31,16 @@ class OverWhite final : public RowSource {
     const int alpha = input_->layout().alpha;
     for (Row& row : rows) {
       if (is_opaque(row.data, alpha, size().width)) continue;
-      blend(row.data, Blend::alpha_over_white, alpha, size().width, row.buffer);
+      backdrop_.shows = true;
+      blend(row.data, backdrop_.is_black ? Blend::alpha_over_black : Blend::alpha_over_white, alpha,
+            size().width, row.buffer);
       row.data = row.buffer;
     }
   }
 
  private:
   Rows input_;
+  Backdrop& backdrop_;
 };
 
 /// Whether an ISO media file lists one of `brands`.
@@ -78,7 +83,7 @@ Picture::Picture(Content content, std::string source)
 Rows Decoder::rows(Rect window, int reduction) {
   Rows decoded = decode(window, reduction);
   if (decoded->layout().alpha < 0) return decoded;
-  return std::make_unique<OverWhite>(std::move(decoded));
+  return std::make_unique<OverBackdrop>(std::move(decoded), *backdrop_);
 }
 
 std::unique_ptr<Decoder> open_picture(const Picture& picture, const Limits& limits) {

@@ -13,6 +13,12 @@ struct Header {
   bool reducible = false;  ///< Can be decoded at 1/2, 1/4 and 1/8 scale.
 };
 
+/// What lies behind a picture with transparency.
+struct Backdrop {
+  bool is_black = false;  ///< Otherwise white.
+  bool shows = false;     ///< Set once a pixel that is not opaque has been read.
+};
+
 /// A picture whose header has been read. Its errors leave the picture's name to the caller.
 class Decoder {
  public:
@@ -22,8 +28,10 @@ class Decoder {
   virtual ~Decoder() = default;
 
   const Header& header() const { return header_; }
+  /// In place of white. It must outlive the rows.
+  void set_backdrop(Backdrop& backdrop) { backdrop_ = &backdrop; }
 
-  /// Streams a window of the stored picture, laid over white, after shrinking the picture by
+  /// Streams a window of the stored picture, laid over its backdrop, after shrinking the picture by
   /// `reduction`. Call it once; the rows must not outlive the decoder.
   Rows rows(Rect window, int reduction);
 
@@ -32,6 +40,10 @@ class Decoder {
   virtual Rows decode(Rect window, int reduction) = 0;
 
   Header header_;
+
+ private:
+  Backdrop white_;
+  Backdrop* backdrop_ = &white_;
 };
 
 /// Tells the format by content, and checks the limits.

@@ -1,9 +1,8 @@
 #include "image/palette.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <vector>
-
-#include "image/pixel_kernels.hpp"
 
 namespace inferry {
 namespace {
@@ -19,22 +18,20 @@ void look_up(const uint8_t* table, std::span<const uint8_t> bytes, uint8_t* __re
 }  // namespace
 
 Palette::Palette(int bits, std::span<const Color> colors) : per_byte_(8 / bits) {
-  std::array<Color, 256> opaque{};
-  opaque.fill({0, 0, 0, 255});
-  std::copy_n(colors.begin(), std::min(colors.size(), opaque.size()), opaque.begin());
-  auto* samples = reinterpret_cast<uint8_t*>(opaque.data());
-  blend(samples, Blend::alpha_over_white, 3, 256, samples);
+  std::array<Color, 256> all{};
+  all.fill({0, 0, 0, 255});
+  std::copy_n(colors.begin(), std::min(colors.size(), all.size()), all.begin());
 
   const auto is_grey = [](const Color& color) {
     return color[0] == color[1] && color[1] == color[2];
   };
-  layout_ = std::ranges::all_of(opaque, is_grey) ? kGrey : kRgbx;
+  layout_ = std::ranges::all_of(all, is_grey) ? kGrey : kRgbx;
+  if (std::ranges::any_of(all, [](const Color& color) { return color[3] != 255; })) layout_ = kRgba;
   table_ = Buffer(layout_.bytes(256 * per_byte_));
   uint8_t* entry = table_.data();
   for (unsigned byte = 0; byte < 256; ++byte) {
     for (int shift = 8 - bits; shift >= 0; shift -= bits) {
-      entry =
-          std::copy_n(opaque[byte >> shift & ((1U << bits) - 1)].begin(), layout_.samples, entry);
+      entry = std::copy_n(all[byte >> shift & ((1U << bits) - 1)].begin(), layout_.samples, entry);
     }
   }
 }

@@ -14,7 +14,7 @@ class Palette {
   /// From black to white, or the reverse. One level may be transparent.
   static Palette grey_ramp(int bits, bool inverted, int transparent_level = -1);
 
-  /// Grey if all the colours are, and never with alpha: the colours are laid over white already.
+  /// Grey if all the colours are grey and opaque.
   const PixelLayout& layout() const { return layout_; }
   size_t buffer_bytes(int width) const { return layout_.bytes(width + 16); }
 

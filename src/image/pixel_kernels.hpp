@@ -35,7 +35,7 @@ void yuva_to_rgba(const std::array<const uint8_t*, 4>& planes, const LibyuvCoeff
 bool is_opaque(const uint8_t* input, int alpha_sample, int width);
 
 /// Ways to scale the samples of a four-sample pixel by one of them, with Pillow's rounding.
-enum class Blend { alpha_over_white, cmyk, inverted_cmyk };
+enum class Blend { alpha_over_white, cmyk, inverted_cmyk, alpha_over_black = inverted_cmyk };
 
 /// The output may start at the input.
 void blend(const uint8_t* input, Blend kind, int factor_sample, int width, uint8_t* output);

@@ -74,4 +74,18 @@ std::vector<ModelSource> network_sources(const ModelSource& model) {
   return {source};
 }
 
+bool is_hub_name(std::string_view name) {
+  const auto is_part = [](std::string_view part) {
+    const auto is_allowed = [](unsigned char letter) {
+      return std::isalnum(letter) != 0 || letter == '_' || letter == '-' || letter == '.';
+    };
+    return !part.empty() && !part.starts_with('.') && std::ranges::all_of(part, is_allowed);
+  };
+  const size_t slash = name.find('/');
+  const std::string format = format_of(name);
+  return slash != std::string_view::npos && is_part(name.substr(0, slash)) &&
+         is_part(name.substr(slash + 1)) && !is_network_format(format) && format != "yaml" &&
+         format != "yml";
+}
+
 }  // namespace inferry

@@ -24,7 +24,11 @@ Size read_width_first(const Node& node);
 
 /// From a list, or from a map whose keys are the ids.
 std::vector<std::string> read_labels(const Node& node);
-/// Sets the spec's labels to a file's lines, blank ones included.
+/// In a dictionary of characters, a space is one of them.
+enum class Spaces { trimmed, kept };
+/// Without a BOM, the line ends and the blank lines at the end.
+std::vector<std::string> lines_of(std::string_view text, Spaces spaces);
+/// Sets the spec's labels to a file's lines, blank ones included. Set its task first.
 void read_labels_file(const std::filesystem::path& file, ModelSpec& spec);
 
 inline const ChannelValues kImagenetMean = {0.485, 0.456, 0.406};

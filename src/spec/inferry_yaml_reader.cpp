@@ -1,7 +1,9 @@
 #include <set>
 
+#include "core/file.hpp"
 #include "core/words.hpp"
 #include "preprocess/chain.hpp"
+#include "runtime/model_files.hpp"
 #include "spec/dialects.hpp"
 #include "spec/vocabulary.hpp"
 
@@ -110,10 +112,43 @@ void lowercase_keys(Node& node) {
 }
 
 void check_postprocess(const Node& node, const ModelSpec::Postprocess& settings) {
-  if (settings.top_k < 1) node["top_k"].reject("it must be at least 1");
-  for (const char* name : {"score", "iou"}) {
-    if (const double value = node[name].number_or(0); value < 0 || value > 1)
-      node[name].reject("it must be 0 to 1");
+  const auto check_range = [&](const char* name, double least, double most) {
+    for (const double value : node[name].numbers_or({})) {
+      if (!(value >= least && value <= most))
+        node[name].reject(most < INT32_MAX ? std::format("it must be {} to {}", least, most)
+                                           : std::format("it must be at least {}", least));
+    }
+  };
+  for (const char* name : {"score", "iou", "threshold", "box_score"}) check_range(name, 0, 1);
+  for (const char* name : {"top_k", "max_objects"}) check_range(name, 1, INT32_MAX);
+  for (const char* name : {"margin", "unclip"}) check_range(name, 0, 10);
+  check_range("keypoints", 0, 10'000);
+  check_range("strides", 1, 1024);
+  if (settings.filter == Filter::lanczos || settings.filter == Filter::area)
+    node["filter"].reject("it must be nearest, bilinear or bicubic");
+}
+
+/// A part is a path from the config's folder, or else a hub name.
+void read_parts(const Node& root, ModelSpec& spec) {
+  for_each_field(spec.parts, [&](std::string_view name, std::filesystem::path& part) {
+    const Node& node = root[name];
+    if (!node) return;
+    const bool is_for_text = name == "orient" || name == "recognize";
+    if (!spec.task) spec.task = root["recognize"] ? Task::ocr : Task::detect;
+    if (spec.task == Task::ocr ? !is_for_text && name != "detect"
+                               : is_for_text || spec.task != Task::detect)
+      node.reject(std::format("the task {} has no such part", to_string(*spec.task)));
+    part = spec.config.parent_path() / node.text();
+    if (!is_file(part) && !is_folder(part) && is_hub_name(node.text())) part = node.text();
+  });
+  if (spec.parts.all().empty()) return;
+  if (spec.task == Task::ocr && !root["recognize"] && root["orient"]) root.require("recognize");
+  // These describe one network, which is then the part's own business.
+  for (const std::string_view key : {"model", "input", "preprocess", "labels"}) {
+    const bool has_use = spec.task == Task::ocr
+                             ? key != "model" && root[key == "labels" ? "recognize" : "detect"]
+                             : !root["detect"];
+    if (root[key] && !has_use) root[key].reject("this belongs in the config of the part itself");
   }
 }
 
@@ -150,9 +185,9 @@ void read_inferry_yaml(const Node& as_written, ModelSpec& spec) {
                    ErrorCode::unsupported);
   }
   if (root["task"]) read(root["task"], spec.task);
-  if (spec.task == Task::ocr)
-    root["task"].reject("this version of Inferry cannot read text", ErrorCode::unsupported);
-  root.allow_only({"version", "task", "model", "labels", "input", "preprocess", "postprocess"});
+  root.allow_only({"version", "task", "model", "labels", "input", "preprocess", "postprocess",
+                   "detect", "orient", "recognize", "classify", "embed"});
+  read_parts(root, spec);
 
   const std::filesystem::path folder = spec.config.parent_path();
   if (root["model"]) spec.model = folder / root["model"].text();

@@ -4,7 +4,9 @@
 #include <format>
 #include <nlohmann/json.hpp>
 
+#include "core/file.hpp"
 #include "core/words.hpp"
+#include "runtime/model_files.hpp"
 #include "spec/vocabulary.hpp"
 
 namespace inferry {
@@ -85,6 +87,11 @@ std::string to_yaml(const ModelSpec& spec) {
   };
   add("task", yaml(spec.task));
   add("model", relative(spec.model));
+  ModelSpec::Parts parts = spec.parts;
+  for_each_field(parts, [&](std::string_view key, const std::filesystem::path& part) {
+    const bool is_name = is_hub_name(part.native()) && !is_file(part) && !is_folder(part);
+    if (!part.empty()) add(key, is_name ? yaml_text(part) : relative(part));
+  });
   add("input", yaml_fields(InputSection{
                    .layout = spec.input.layout, .dtype = spec.input.dtype, .color = {}}));
   if (!spec.preprocess.empty()) text += "preprocess:\n";

@@ -60,6 +60,20 @@ void add_step(const Node& step, bool paddlex, ModelSpec& spec) {
   }
 }
 
+void read_head(const Node& root, ModelSpec::Postprocess& settings) {
+  settings.head = ModelSpec::Head::paddle;
+  settings.score = root["draw_threshold"].number_or(0.5);
+  const Node& nms = root["NMS"];
+  if (nms["nms_threshold"]) settings.iou = nms["nms_threshold"].number();
+  if (nms["keep_top_k"].integer_or(0) > 0) settings.max_objects = nms["keep_top_k"].integer();
+  for (const Node& stride : root["fpn_stride"].items())
+    settings.strides.push_back(std::max(stride.integer(), 1));
+  // Before version 2, these gave fractions of the picture.
+  const std::string arch = root["arch"].text_or("");
+  if (root["with_background"] && (arch == "SSD" || arch == "Face"))
+    settings.box_units = ModelSpec::BoxUnits::fractions;
+}
+
 }  // namespace
 
 void read_paddle_detection(const Node& root, ModelSpec& spec) {
@@ -68,6 +82,7 @@ void read_paddle_detection(const Node& root, ModelSpec& spec) {
   for (const Node& step : root["Preprocess"].items())
     add_step(named_by_type(step), is_paddlex(root), spec);
   spec.labels = read_labels(root["label_list"]);
+  read_head(root, spec.postprocess);
 }
 
 }  // namespace inferry

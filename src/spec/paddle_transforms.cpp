@@ -131,6 +131,19 @@ void read_class_map(const std::filesystem::path& file, ModelSpec& spec) {
   spec.labels_file.clear();
 }
 
+void read_text_head(const Node& post, ModelSpec& spec) {
+  const std::string name = post["name"].text_or("");
+  if (name != "CTCLabelDecode" && name != "DBPostProcess") return;
+  spec.task = Task::ocr;
+  ModelSpec::Postprocess& settings = spec.postprocess;
+  settings.head = name == "DBPostProcess" ? ModelSpec::Head::db : ModelSpec::Head::ctc;
+  if (post["box_type"].text_or("quad") != "quad") post["box_type"].refuse("a curved outline");
+  if (post["thresh"]) settings.threshold = post["thresh"].number();
+  if (post["box_thresh"]) settings.box_score = post["box_thresh"].number();
+  if (post["unclip_ratio"]) settings.unclip = std::clamp(post["unclip_ratio"].number(), 0.0, 10.0);
+  if (post["use_dilation"]) settings.dilate = post["use_dilation"].boolean();
+}
+
 }  // namespace
 
 void read_paddle_transforms(const Node& root, ModelSpec& spec) {
@@ -140,6 +153,7 @@ void read_paddle_transforms(const Node& root, ModelSpec& spec) {
 
   const Node& post = root["PostProcess"];
   spec.labels = read_labels(post["character_dict"]);
+  read_text_head(post, spec);
   if (!post["Topk"]) return;
   spec.task = Task::classify;
   spec.postprocess.top_k = std::max(post["Topk"]["topk"].integer_or(spec.postprocess.top_k), 1);

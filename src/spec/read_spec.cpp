@@ -85,9 +85,20 @@ std::optional<ModelSpec> spec_in_network(const fs::path& file) {
   root.kind = Node::Kind::map;
   about(file.native(), [&] {
     const OnnxOutline outline(map_file(file).bytes);
-    if (!outline.metadata.contains("imgsz")) return;
-    for (const auto& [key, value] : outline.metadata) {
-      const bool is_structured = key == "imgsz" || key == "names" || key == "args";
+    auto metadata = outline.metadata;
+    if (!metadata.contains("imgsz")) {
+      if (!metadata.contains("stride") || !metadata.contains("names") || outline.inputs.empty())
+        return;
+      // The first YOLOv5 repository writes only those two.
+      const auto& shape = outline.inputs[0].shape;
+      const bool is_fixed = shape && shape->size() == 4 && (*shape)[2].size > 0;
+      metadata["imgsz"] =
+          is_fixed ? std::format("[{}, {}]", (*shape)[2].size, (*shape)[3].size) : "640";
+      metadata["head"] = "yolov5";
+    }
+    for (const auto& [key, value] : metadata) {
+      const bool is_structured =
+          key == "imgsz" || key == "names" || key == "args" || key == "kpt_shape";
       root.children.push_back(
           is_structured
               ? parse_yaml(value)
@@ -106,6 +117,7 @@ std::optional<ModelSpec> spec_of_network(const fs::path& file) {
   // An inferry.yaml for one file of a folder says nothing of another, unless only its format
   // differs.
   if (spec && !is_folder(spec->model) && spec->model.stem() != file.stem()) spec.reset();
+  if (spec && is_folder(spec->model) && !spec->parts.all().empty()) spec.reset();
   if (!spec) spec = spec_in_network(file);
   if (!spec && !has_own) spec = spec_in_folder(folder);
   if (!spec && folder.filename() == "onnx") spec = spec_in_folder(folder.parent_path());

@@ -267,6 +267,14 @@ std::optional<Task> task_of(const Node& model) {
   return name.ends_with("Model") ? std::optional(Task::embed) : std::nullopt;
 }
 
+void read_detector(const Node& model, ModelSpec::Postprocess& settings) {
+  const std::string type = model["model_type"].text_or("");
+  settings.head = ModelSpec::Head::detr;
+  const bool has_no_object = type == "detr" || type == "table-transformer" || type == "yolos";
+  settings.activation = has_no_object ? Activation::softmax : Activation::sigmoid;
+  if (type == "conditional_detr" || type == "deformable_detr") settings.max_objects = 100;
+}
+
 }  // namespace
 
 void read_transformers(const Node& processor, const Node& model, ModelSpec& spec) {
@@ -281,6 +289,8 @@ void read_transformers(const Node& processor, const Node& model, ModelSpec& spec
 
   spec.task = task_of(model);
   spec.labels = read_labels(model["id2label"]);
+  if (spec.task == Task::dense) spec.postprocess.filter = Filter::bicubic;
+  if (spec.task == Task::detect) read_detector(model, spec.postprocess);
   if (spec.task != Task::classify) return;
   // As transformers' own pipeline chooses.
   const bool is_independent =

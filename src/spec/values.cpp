@@ -16,13 +16,17 @@ bool is_utf8(const std::string& text) {
   }
 }
 
-std::vector<std::string> lines_of(std::string_view text) {
+}  // namespace
+
+std::vector<std::string> lines_of(std::string_view text, Spaces spaces) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   const char line_end = text.find('\n') == std::string_view::npos ? '\r' : '\n';
   std::vector<std::string> lines;
   for (const auto line : std::views::split(text, line_end)) {
-    lines.emplace_back(trimmed({line.begin(), line.end()}));
+    std::string_view own(line.begin(), line.end());
+    if (own.ends_with('\r')) own.remove_suffix(1);
+    lines.emplace_back(spaces == Spaces::kept ? own : trimmed(own));
     if (!is_utf8(lines.back()) || lines.back().find('\0') != std::string::npos) {
       fail(ErrorCode::invalid_config, "line {} is not UTF-8 text; save the file as UTF-8",
            lines.size());
@@ -32,8 +36,6 @@ std::vector<std::string> lines_of(std::string_view text) {
   if (lines.empty()) fail(ErrorCode::invalid_config, "it holds no labels");
   return lines;
 }
-
-}  // namespace
 
 Size read_size(const Node& node) {
   if (!node.is_list()) return {node.integer(), node.integer()};
@@ -64,8 +66,10 @@ std::vector<std::string> read_labels(const Node& node) {
 
 void read_labels_file(const std::filesystem::path& file, ModelSpec& spec) {
   spec.labels_file = file;
-  spec.labels =
-      about(file.native(), [&] { return lines_of(read_file(file, kMaxConfigBytes).text()); });
+  spec.labels = about(file.native(), [&] {
+    return lines_of(read_file(file, kMaxConfigBytes).text(),
+                    spec.task == Task::ocr ? Spaces::kept : Spaces::trimmed);
+  });
 }
 
 }  // namespace inferry

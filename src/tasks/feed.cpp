@@ -18,16 +18,6 @@ TensorFormat tensor_format(const ModelSpec& spec, const TensorInfo& input) {
   return {spec.input.dtype.value_or(input.dtype.value_or(DType::float32)), spec.input.layout};
 }
 
-/// `size`, but with the sides that the input fixes on `axis` and the one after it.
-Size declared_size(const TensorInfo& input, size_t axis, Size size) {
-  if (!input.shape || input.shape->size() < axis + 2) return size;
-  const auto side = [&](size_t index, int otherwise) {
-    const int64_t fixed = (*input.shape)[index].size;
-    return fixed > 0 ? static_cast<int>(std::min<int64_t>(fixed, Limits::kMaxSide)) : otherwise;
-  };
-  return {side(axis, size.height), side(axis + 1, size.width)};
-}
-
 /// What the steps make of any square, or nothing if that depends on the square.
 std::optional<Size> size_for_squares(const Pipeline& pipeline) {
   try {
@@ -39,6 +29,15 @@ std::optional<Size> size_for_squares(const Pipeline& pipeline) {
 }
 
 }  // namespace
+
+Size declared_size(const TensorInfo& input, size_t axis, Size size) {
+  if (!input.shape || input.shape->size() < axis + 2) return size;
+  const auto side = [&](size_t index, int otherwise) {
+    const int64_t fixed = (*input.shape)[index].size;
+    return fixed > 0 ? static_cast<int>(std::min<int64_t>(fixed, Limits::kMaxSide)) : otherwise;
+  };
+  return {side(axis, size.height), side(axis + 1, size.width)};
+}
 
 Feed::Feed(const ModelSpec& spec, const Session& session, const PreprocessOptions& options)
     : inputs_(session.inputs()),

@@ -36,4 +36,7 @@ class Feed {
   Mapping trial_;
 };
 
+/// `size`, but with the sides that the input fixes on `axis` and the one after it.
+Size declared_size(const TensorInfo& input, size_t axis, Size size);
+
 }  // namespace inferry

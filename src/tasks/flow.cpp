@@ -4,7 +4,7 @@ namespace inferry {
 
 const Stage& Stages::add(ModelSpec spec,
                          const std::function<void(const Session&, ModelSpec&)>& fit) {
-  if (!spec.task && !options_.raw) {
+  if (!spec.task && !options_.raw && !options_.postprocess) {
     fail(ErrorCode::invalid_config,
          "{}: it does not say what the model's task is; set `task` in an inferry.yaml",
          spec.config.native());

@@ -29,5 +29,8 @@ class Stages {
 using Flow = std::function<std::shared_ptr<Job>(Request&)>;
 
 Flow single_flow(const ModelSpec& spec, Stages& stages);
+/// Detects objects, and then classifies or embeds each.
+Flow chain_flow(const ModelSpec& spec, Stages& stages);
+Flow text_flow(const ModelSpec& spec, Stages& stages);
 
 }  // namespace inferry

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "core/fail.hpp"
 #include "core/file.hpp"
 #include "inferry/model.hpp"
@@ -7,29 +5,10 @@
 #include "runtime/model_files.hpp"
 
 namespace inferry {
-namespace {
-
-bool is_name_part(std::string_view part) {
-  const auto is_allowed = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '_' || letter == '-' || letter == '.';
-  };
-  return !part.empty() && !part.starts_with('.') && std::ranges::all_of(part, is_allowed);
-}
-
-/// "models/net.onnx" is a path with a typing mistake, and must not be sent to the hub.
-bool looks_like_path(const std::filesystem::path& name) {
-  const std::string format = format_of(name);
-  return is_network_format(format) || format == "yaml" || format == "yml";
-}
-
-}  // namespace
+constexpr std::string_view kTextReader = "ocr";
 
 std::optional<std::filesystem::path> hub_folder(std::string_view name) {
-  const size_t slash = name.find('/');
-  if (slash == std::string_view::npos || !is_name_part(name.substr(0, slash)) ||
-      !is_name_part(name.substr(slash + 1)) || looks_like_path(name)) {
-    return std::nullopt;
-  }
+  if (!is_hub_name(name) && name != kTextReader) return std::nullopt;
   return cache_folder() / "models" / name;
 }
 

@@ -8,18 +8,8 @@
 namespace inferry {
 
 Mask Mask::of(const Tensor& pixels) {
-  if (pixels.rank() != 2 || pixels.size() == 0 || pixels.size() > INT32_MAX) {
-    fail(ErrorCode::invalid_argument, "a mask has the shape [height, width], got {}",
-         to_string(pixels.shape()));
-  }
-  const Size size{static_cast<int>(pixels.shape()[0]), static_cast<int>(pixels.shape()[1])};
-  const Tensor columns = pixels.cast(DType::boolean).permute({1, 0}).contiguous();
-  const auto* inside = static_cast<const uint8_t*>(columns.address());
-  RunWriter writer(size);
-  for (int64_t index = 0; index < size.area(); ++index) {
-    if ((inside[index] != 0) != writer.is_inside()) writer.toggle(index);
-  }
-  return writer.finish();
+  auto [id, mask] = masks_by_id(pixels.cast(DType::boolean).cast(DType::uint8)).back();
+  return id == 0 ? RunWriter(mask.size).finish() : std::move(mask);
 }
 
 int64_t Mask::area() const {

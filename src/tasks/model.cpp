@@ -16,12 +16,26 @@ std::optional<Number> checked(std::string_view name, std::optional<Number> of_ca
   return value;
 }
 
-Flow make_flow(const ModelSpec& spec, Stages& stages) { return single_flow(spec, stages); }
+Flow make_flow(const ModelSpec& spec, Stages& stages) {
+  const ModelOptions& options = stages.options();
+  const bool has_parts = !spec.parts.all().empty();
+  if (options.raw || options.postprocess) {
+    if (!has_parts) return single_flow(spec, stages);
+    fail(ErrorCode::invalid_argument,
+         "{}: it has several networks; load one of them for its raw outputs", spec.config.native());
+  }
+  if (spec.task == Task::ocr) return text_flow(spec, stages);
+  return has_parts ? chain_flow(spec, stages) : single_flow(spec, stages);
+}
 
 }  // namespace
 
 Model::State::State(ModelSpec described, const ModelOptions& options)
     : spec(std::move(described)), stages(options) {
+  if (options.task && options.task != spec.task && !spec.parts.all().empty()) {
+    fail(ErrorCode::invalid_argument, "{}: a model with several networks cannot change its task",
+         spec.config.native());
+  }
   if (options.task) spec.task = options.task;
   checked<int>("top_k", spec.postprocess.top_k, std::nullopt);
   flow = make_flow(spec, stages);
@@ -30,12 +44,14 @@ Model::State::State(ModelSpec described, const ModelOptions& options)
 
 Selection Model::State::select(const Filters& filters) const {
   const Filters& own = stages.options().filters;
+  const auto& classes = filters.classes.empty() ? own.classes : filters.classes;
+  if (!classes.empty() && spec.task != Task::detect && spec.task != Task::segment)
+    fail(ErrorCode::invalid_argument, "only objects and segments can be filtered by class");
   return {.top_k = checked("top_k", filters.top_k, own.top_k),
           .score = checked("score", filters.score, own.score),
           .iou = checked("iou", filters.iou, own.iou),
           .max_objects = checked("max_objects", filters.max_objects, own.max_objects),
-          .classes = stages.first().head().labels.ids_of(
-              filters.classes.empty() ? own.classes : filters.classes)};
+          .classes = stages.first().head().labels.ids_of(classes)};
 }
 
 Model::Model(const ModelSpec& spec, const ModelOptions& options)

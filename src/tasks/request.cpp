@@ -33,8 +33,7 @@ class Request::RunJob final : public Job {
 
   void finish(std::span<const Tensor> outputs) override {
     check_wanted();
-    const Selection& selection = run_.selection != nullptr ? *run_.selection : request_->selection_;
-    next_ = run_.then(stage_.answer(outputs, mapping_, selection));
+    next_ = run_.then(stage_.answer(outputs, mapping_, request_->selection_));
   }
 
   void done(const std::optional<Error>& failure) noexcept override {

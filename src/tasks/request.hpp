@@ -16,7 +16,6 @@ class Request : public std::enable_shared_from_this<Request> {
     std::function<Picture()> picture;
     /// Takes the stage's answer, and returns the runs that follow from it.
     std::function<std::vector<Run>(Result&&)> then;
-    const Selection* selection = nullptr;  ///< The request's by default.
   };
 
   /// Without `done`, the result waits to be taken.

@@ -37,4 +37,7 @@ class RunWriter {
   int64_t last_ = 0;
 };
 
+/// A mask for each value of a [height, width] tensor of whole numbers, in their order.
+std::vector<std::pair<int, Mask>> masks_by_id(const Tensor& ids);
+
 }  // namespace inferry

@@ -4,6 +4,7 @@
 
 #include "core/words.hpp"
 #include "runtime/batching.hpp"
+#include "tasks/runs.hpp"
 
 namespace inferry {
 namespace {
@@ -43,8 +44,14 @@ std::vector<OutputShape> tried_outputs(const Session& session, const Feed& feed)
 std::unique_ptr<Head> make_head(const HeadContext& context) {
   switch (*context.spec.task) {
     case Task::classify: return make_classifier(context);
-    default: fail(ErrorCode::unsupported, "this task has no head");
+    case Task::detect: return make_detector(context);
+    case Task::segment: return make_segmenter(context);
+    case Task::dense: return make_dense(context);
+    case Task::embed: return make_embedder(context);
+    case Task::ocr: break;
   }
+  return context.spec.postprocess.head == ModelSpec::Head::ctc ? make_text_recognizer(context)
+                                                               : make_text_finder(context);
 }
 
 std::unique_ptr<Head> checked_head(const ModelSpec& spec, const Session& session,
@@ -79,12 +86,20 @@ class RawHead final : public Head {
 
   void decode(std::span<const Tensor> outputs, const Mapping& mapping,
               const Selection& /*selection*/, Result& result) const override {
-    for (size_t i = 0; i < outputs.size(); ++i)
-      result.outputs.emplace(output_name(session_, i), outputs[i]);
-    result.mapping = mapping;
-    if (!postprocess_) return;
-    postprocess_(result);
-    result.outputs.clear();
+    TensorMap named;
+    for (size_t i = 0; i < outputs.size(); ++i) named.emplace(output_name(session_, i), outputs[i]);
+    if (!postprocess_) {
+      result.outputs = std::move(named);
+      result.mapping = mapping;
+      return;
+    }
+    const std::optional<Task> task = result.task;
+    result = postprocess_(named, mapping);
+    if (!result.task) result.task = task;
+    if (result.mask && result.segments.empty()) {
+      for (auto& [id, mask] : masks_by_id(*result.mask))
+        result.segments.push_back({id, labels[id], std::move(mask)});
+    }
     for (ClassScore& entry : result.classes) name(entry);
     for (Object& object : result.objects) name(object);
   }
@@ -114,9 +129,9 @@ Result Stage::answer(std::span<const Tensor> outputs, const Mapping& mapping,
                      const Selection& selection) const {
   Result result;
   result.task = task_;
+  head_->decode(outputs, mapping, selection, result);
   result.width = mapping.original.width;
   result.height = mapping.original.height;
-  head_->decode(outputs, mapping, selection, result);
   return result;
 }
 

@@ -15,13 +15,6 @@ int64_t class_count(const Shape& shape) {
   return std::accumulate(rest.begin(), rest.end(), int64_t{1}, std::multiplies());
 }
 
-bool are_probabilities(std::span<const float> values) {
-  // Wide enough for a softmax in float16.
-  constexpr double kTolerance = 0.01;
-  return std::ranges::min(values) >= 0 &&
-         std::abs(std::accumulate(values.begin(), values.end(), 0.0) - 1) < kTolerance;
-}
-
 Activation resolved(Activation activation, std::span<const float> values) {
   if (activation != Activation::automatic) return activation;
   return are_probabilities(values) ? Activation::none : Activation::softmax;

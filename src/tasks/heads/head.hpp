@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <memory>
 
@@ -15,6 +16,8 @@ struct Selection {
   std::optional<double> iou{};
   std::optional<int> max_objects{};
   std::vector<int> classes{};  ///< Sorted. Empty for all.
+
+  bool wants(int id) const { return classes.empty() || std::ranges::binary_search(classes, id); }
 };
 
 /// An output of the network for one picture, as it declares it or as a trial run gave it.
@@ -64,8 +67,10 @@ std::unique_ptr<Head> make_text_recognizer(const HeadContext& context);
 
 constexpr int64_t kAnySize = Dimension::kDynamic;
 
-/// An output as contiguous float32. A network may change its shapes from run to run, so this throws
-/// unless it has the `expected` one, in which kAnySize stands for any.
+/// A network may change its shapes from run to run, so this throws unless the output has the
+/// `expected` one, in which kAnySize stands for any.
+const Tensor& checked_output(std::span<const Tensor> outputs, size_t index, const Shape& expected);
+/// The same as contiguous float32.
 Tensor floats(std::span<const Tensor> outputs, size_t index, const Shape& expected);
 
 /// `shape` with kAnySize on the given axes.
@@ -75,7 +80,11 @@ Shape with_any(Shape shape, std::initializer_list<int> axes);
 bool needs_sigmoid(Activation activation);
 
 [[noreturn]] void fail_not_finite();
+void check_no_nan(std::span<const Tensor> outputs);
+
+bool are_probabilities(std::span<const float> values);
 
 inline float sigmoid(float logit) { return 1 / (1 + std::exp(-logit)); }
+inline double logit(double score) { return std::log(score / (1 - score)); }
 
 }  // namespace inferry
