@@ -60,6 +60,7 @@ struct ModelSpec {
     std::optional<double> box_score{};
     std::optional<double> unclip{};
     std::optional<bool> dilate{};
+    std::optional<double> space{};
   };
   /// The models of a chain or a text reader: each a file, a folder, a hub name, or empty.
   struct Parts {

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from inferry._error import Error, require
+from inferry._hub import native_form
 from inferry._staging import report, staged
 
 # huggingface_hub reads this as it is imported.
@@ -26,6 +27,11 @@ _CONFIGS = (
     "LICENSE",
 )
 _PADDLE_FILES = ("inference.json", "inference.pdmodel", "inference.pdiparams")
+_TEXT_READER = {
+    "detect": "PaddlePaddle/PP-OCRv5_mobile_det",
+    "orient": "PaddlePaddle/PP-LCNet_x0_25_textline_ori",
+    "recognize": "PaddlePaddle/PP-OCRv5_mobile_rec",
+}
 
 
 def _onnx_file(files: Sequence[str]) -> str | None:
@@ -86,9 +92,8 @@ def _write_imagenet_labels(config: dict[str, Any], folder: Path) -> None:
         (folder / "labels.txt").write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
 
 
-def _build(name: str, folder: Path) -> None:
-    repository = _Repository(name)
-    files = repository.files
+def _build(repository: _Repository, folder: Path) -> None:
+    name, files = repository.name, repository.files
     if network := _onnx_file(files):
         # External weights keep their names, since the network refers to them.
         ready = [file for file in files if file.startswith(network)]
@@ -116,13 +121,28 @@ def _build(name: str, folder: Path) -> None:
     _write_imagenet_labels(config, folder)
 
 
+def _build_text_reader(folder: Path) -> None:
+    require("converting PaddlePaddle's text models", "paddle", "paddle", "paddle2onnx")
+    repositories = {part: _Repository(name) for part, name in _TEXT_READER.items()}
+    folder.mkdir()
+    for part, repository in repositories.items():
+        _build(repository, folder / part)
+        if converted := native_form(folder / part):
+            shutil.copyfile(converted, folder / part / "inference.onnx")
+    parts = "".join(f"{part}: {part}\n" for part in _TEXT_READER)
+    (folder / "inferry.yaml").write_text(f"version: 1\ntask: ocr\n{parts}")
+
+
 def fetch(name: str, target: Path) -> None:
     with staged(target) as draft:
         if target.is_dir():
             return
         report(f"fetching {name}")
         try:
-            _build(name, draft)
+            if name == "ocr":
+                _build_text_reader(draft)
+            else:
+                _build(_Repository(name), draft)
         except Error:
             raise
         except Exception as error:

@@ -10,6 +10,13 @@ from inferry._types import StrPath
 
 def resolve(model: StrPath) -> Path:
     """The model's file or folder. Only a hub model that is not cached yet needs the network."""
+    path = _locate(model)
+    for part in _native.parts_of(path):
+        _locate(part)
+    return path
+
+
+def _locate(model: StrPath) -> Path:
     folder = (
         None
         if os.path.exists(model)
@@ -24,6 +31,13 @@ def resolve(model: StrPath) -> Path:
     return folder
 
 
+def native_form(folder: Path) -> Path | None:
+    """The folder's Paddle 3 network as ONNX, if the native engines could not run it otherwise."""
+    paddle_model = folder / "inference.json"
+    needs_converting = paddle_model.is_file() and not any(folder.glob("*.onnx"))
+    return _native.paddle_as_onnx(paddle_model) if needs_converting else None
+
+
 def pull(name: StrPath, out: StrPath | None = None) -> Path:
     """Gives a plain folder that needs neither Python nor the network to load.
 
@@ -36,12 +50,10 @@ def pull(name: StrPath, out: StrPath | None = None) -> Path:
 
     if out is not None and os.path.exists(out) and (not os.path.isdir(out) or os.listdir(out)):
         raise Error(f"{out} exists and is not an empty folder")
-    folder = resolve(name)
+    folder = _locate(name)
     if not folder.is_dir():
         raise Error(f"{name}: pull takes a Hugging Face name or a folder")
-    paddle_model = folder / "inference.json"
-    needs_converting = paddle_model.is_file() and not any(folder.glob("*.onnx"))
-    converted = _native.paddle_as_onnx(paddle_model) if needs_converting else None
+    converted = native_form(folder)
     if out is None:
         return folder
     target = Path(out).resolve()

@@ -62,8 +62,11 @@ void bind_model(nb::module_& module) {
                     std::vector<std::string>, std::optional<int>>(),
            "top_k"_a.none(), "score"_a.none(), "iou"_a.none(), "classes"_a, "max_objects"_a.none());
   module.def("parts_of", [](const std::filesystem::path& model) {
-    const auto spec = find_spec(model);
-    return spec ? spec->parts.all() : std::vector<std::filesystem::path>();
+    try {
+      return read_spec(model).parts.all();
+    } catch (const Error&) {
+      return std::vector<std::filesystem::path>();  // Loading it will say what is wrong.
+    }
   });
 
   nb::class_<HeldModel>(module, "Model")

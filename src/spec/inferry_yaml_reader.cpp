@@ -119,7 +119,8 @@ void check_postprocess(const Node& node, const ModelSpec::Postprocess& settings)
                                            : std::format("it must be at least {}", least));
     }
   };
-  for (const char* name : {"score", "iou", "threshold", "box_score"}) check_range(name, 0, 1);
+  for (const char* name : {"score", "iou", "threshold", "box_score", "space"})
+    check_range(name, 0, 1);
   for (const char* name : {"top_k", "max_objects"}) check_range(name, 1, INT32_MAX);
   for (const char* name : {"margin", "unclip"}) check_range(name, 0, 10);
   check_range("keypoints", 0, 10'000);

@@ -160,6 +160,7 @@ void for_each_field(ModelSpec::Postprocess& settings, const Field& field) {
   field("box_score", settings.box_score);
   field("unclip", settings.unclip);
   field("dilate", settings.dilate);
+  field("space", settings.space);
 }
 
 template <class Field>

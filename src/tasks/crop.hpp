@@ -16,6 +16,12 @@ Tensor cut_out(const Tensor& pixels, std::span<const Point> corners, const Limit
 /// on each side.
 std::vector<Point> outline_of(const Object& object, double margin, Size picture);
 
+inline std::vector<Point> corners_of(Size size) {
+  const double width = size.width;
+  const double height = size.height;
+  return {{0, 0}, {width, 0}, {width, height}, {0, height}};
+}
+
 inline double distance(Point from, Point to) { return std::hypot(to.x - from.x, to.y - from.y); }
 
 }  // namespace inferry

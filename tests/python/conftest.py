@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+import skimage.data
 from hypothesis import HealthCheck, settings
 
 import inferry
@@ -36,3 +37,16 @@ def data():
 @pytest.fixture(scope="session")
 def resnet18(cache):
     return inferry.pull("timm/resnet18.a1_in1k")
+
+
+@pytest.fixture(scope="session")
+def photos():
+    """Of many shapes. The shared ones come on top of those that are always there."""
+    samples = Path(skimage.data.__file__).parent
+    paths = [
+        samples / name for name in ("astronaut.png", "chelsea.png", "coffee.png", "rocket.jpg")
+    ]
+    if folder := os.environ.get("INFERRY_TEST_DATA"):
+        paths += sorted(Path(folder, "coco/images").resolve().iterdir())[::4]
+        paths += sorted(Path(folder, "frames").resolve().glob("*.jpg"))[:1]
+    return paths

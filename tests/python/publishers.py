@@ -1,20 +1,14 @@
 """Each publisher's own preprocessing of a picture, from its config file."""
 
-import ast
-import contextlib
 import json
-import logging
-import math
-import random
-from functools import cache, partial
-from types import SimpleNamespace
+from functools import cache
 
-import cv2
 import numpy as np
 import timm.data
 import torch
 import transformers
 import yaml
+from originals import definitions
 from PIL import Image
 
 from tools.extras import extra_packages
@@ -23,26 +17,7 @@ _PACKAGES = ("paddleclas==2.6.0", "paddleseg==2.8.0", "paddlex==3.8.0", "ultraly
 
 
 def _definitions(file, **more):
-    """A file's classes and functions, without its imports, which would need whole frameworks."""
-    tree = ast.parse((extra_packages(*_PACKAGES) / file).read_text())
-    names = {
-        "cv2": cv2,
-        "np": np,
-        "math": math,
-        "random": random,
-        "Image": Image,
-        "partial": partial,
-        "logging": logging,
-        **more,
-    }
-    for node in tree.body:
-        is_constant = isinstance(node, ast.Assign) and isinstance(node.value, ast.Set | ast.Tuple)
-        if isinstance(node, ast.ClassDef | ast.FunctionDef) or is_constant:
-            node.decorator_list = []
-            source = "from __future__ import annotations\n" + ast.unparse(node)
-            with contextlib.suppress(NameError):
-                exec(source, names)
-    return SimpleNamespace(**names)
+    return definitions(extra_packages(*_PACKAGES) / file, **more)
 
 
 def of_transformers(file, pixels):

@@ -37,18 +37,18 @@ BoxLayout layout_of(const HeadContext& context) {
 }
 
 /// The mapping of a letterbox, as if neither side had been rounded to whole pixels.
-Matrix with_one_scale(const Mapping& mapping) {
+Matrix with_one_scale(const Mapping& mapping, Align usual) {
   const auto& [original, input, content, matrix] = mapping;
   const double scale = std::max(static_cast<double>(original.width) / input.width,
                                 static_cast<double>(original.height) / input.height);
   if (std::abs(original.width / scale - content.width) >= 1 ||
       std::abs(original.height / scale - content.height) >= 1 || matrix[1] != 0 || matrix[3] != 0)
     return matrix;
-  const bool is_centred = content.left + content.top > 0;
-  if (!is_centred) return scale_and_shift({scale, scale}, {0, 0});
-  if (std::abs(input.width - content.right() - content.left) > 1 ||
-      std::abs(input.height - content.bottom() - content.top) > 1)
-    return matrix;
+  const bool is_centred = std::abs(input.width - content.right() - content.left) <= 1 &&
+                          std::abs(input.height - content.bottom() - content.top) <= 1;
+  if (content.left + content.top == 0 && !(is_centred && usual == Align::center))
+    return scale_and_shift({scale, scale}, {0, 0});
+  if (!is_centred) return matrix;
   return scale_and_shift({scale, scale}, {(original.width - input.width * scale) / 2,
                                           (original.height - input.height * scale) / 2});
 }
@@ -140,7 +140,7 @@ class Detector final : public Head {
             : (std::ranges::all_of(candidates, are_small) ? BoxUnits::fractions : BoxUnits::pixels);
     if (units == BoxUnits::original) return translation(0, 0);
     if (units == BoxUnits::pixels)
-      return layout_.has_one_scale ? with_one_scale(mapping) : mapping.matrix;
+      return layout_.one_scale ? with_one_scale(mapping, *layout_.one_scale) : mapping.matrix;
     const Rect frame = layout_.ignores_padding ? mapping.content : whole(mapping.output);
     return product(mapping.matrix, scale_and_shift({1.0 * frame.width, 1.0 * frame.height},
                                                    {1.0 * frame.left, 1.0 * frame.top}));
@@ -154,7 +154,8 @@ class Detector final : public Head {
         .iou = first_set(selection.iou, first_set(settings_.iou, layout_.iou)),
         .agnostic = settings_.agnostic,
         .max_objects = static_cast<size_t>(
-            first_set(selection.max_objects, settings_.max_objects).value_or(layout_.max_objects))};
+            first_set(selection.max_objects, settings_.max_objects).value_or(layout_.max_objects)),
+        .class_spacing = layout_.class_spacing};
     std::erase_if(found.all, [&](const Candidate& one) { return !selection.wants(one.id); });
     if (settings_.rotated) {
       return suppress_rotated(std::move(found.all), suppression,

@@ -36,13 +36,15 @@ struct BoxLayout {
   double score = 0.25;
   std::optional<double> iou{};  ///< Empty for a network that needs no suppression.
   int max_objects = 300;
+  float class_spacing = 0;  ///< See Suppression.
 
   std::optional<size_t> prototypes{};  ///< The output that masks are made from.
   bool has_extras = false;
   int keypoint_size = 3;
   bool can_batch = true;
   bool ignores_padding = false;  ///< Its fractions are of the picture, not of the whole input.
-  bool has_one_scale = false;    ///< Its library undoes a resize with one factor for both axes.
+  /// Set if its library undoes a letterbox with one factor for both axes, from this point.
+  std::optional<Align> one_scale{};
 };
 
 // Each throws unless the outputs fit.

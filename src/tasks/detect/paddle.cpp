@@ -33,6 +33,27 @@ BoxLayout::Reader finished_reader(const HeadContext& context, size_t table) {
   };
 }
 
+/// Rows of a box and each class's score, from an export without any postprocessing.
+BoxLayout unfinished_layout(const Shape& shape) {
+  if (shape.size() != 3 || shape[0] != 1 || shape[2] < 5)
+    fail(ErrorCode::invalid_model,
+         "one output alone must have the shape [batch, places, 4 + classes]");
+  const auto read = [width = shape[2]](std::span<const Tensor> outputs, Size /*input*/,
+                                       float threshold) {
+    const Tensor table = floats(outputs, 0, {1, kAnySize, width});
+    const auto values = table.values<const float>();
+    Candidates found;
+    for_each_above(values, threshold, [&](int64_t index) {
+      const auto [place, column] = std::div(index, width);
+      if (column >= 4)
+        found.all.push_back(
+            {values[index], static_cast<int>(column - 4), place, four_at(&values[place * width])});
+    });
+    return found;
+  };
+  return {.read = read, .classes = shape[2] - 4, .score = 0.5};
+}
+
 /// The mean of the distribution that `logits` give over whole numbers of cells.
 float expected_cells(std::span<const float> logits) {
   const float best = std::ranges::max(logits);
@@ -103,8 +124,9 @@ BoxLayout paddle_layout(const HeadContext& context) {
   const auto table = std::ranges::find(outputs, 2, &OutputShape::rank);
   if (table == outputs.end()) {
     if (outputs.size() > 2) return picodet_layout(context);
-    BoxLayout layout = boxes_layout(context);
-    layout.units = units;
+    const bool is_pair = outputs.size() == 2;
+    BoxLayout layout = is_pair ? boxes_layout(context) : unfinished_layout(outputs[0].shape);
+    layout.units = is_pair ? units : BoxUnits::pixels;
     layout.iou = 0.7;
     return layout;
   }

@@ -80,7 +80,8 @@ std::vector<Candidate> suppress(std::vector<Candidate> candidates, const Suppres
   const auto limit = static_cast<float>(settings.iou.value_or(1));
   return keep_best<4>(
       std::move(candidates), settings, [&](const Candidate& candidate, Rivals<4>& rivals) {
-        const auto box = candidate.numbers;
+        auto box = candidate.numbers;
+        for (float& edge : box) edge += settings.shift(candidate.id);
         const auto overlaps = [&](const std::array<float, 4>& other) {
           const float width = std::min(box[2], other[2]) - std::max(box[0], other[0]);
           const float height = std::min(box[3], other[3]) - std::max(box[1], other[1]);
@@ -108,7 +109,8 @@ std::vector<Candidate> suppress_rotated(std::vector<Candidate> candidates,
         const float sin = std::sin(angle(candidate));
         const float along = width * width / 12;
         const float across = height * height / 12;
-        const Gaussian own = {x, y, along * cos * cos + across * sin * sin,
+        const Gaussian own = {x + settings.shift(candidate.id), y + settings.shift(candidate.id),
+                              along * cos * cos + across * sin * sin,
                               along * sin * sin + across * cos * cos, (along - across) * cos * sin};
         // The part of the distance that the centres make, as a fraction.
         const auto apart = [&](const Gaussian& other) {

@@ -8,6 +8,11 @@ struct Suppression {
   std::optional<double> iou;  ///< Empty to suppress nothing.
   bool agnostic;              ///< Whether classes suppress each other.
   size_t max_objects;
+  /// Ultralytics keeps classes apart by moving each this much further. That rounds the boxes of
+  /// later classes, which decides a close case in about one crowded picture of ten.
+  float class_spacing;
+
+  float shift(int id) const { return agnostic ? 0 : class_spacing * static_cast<float>(id); }
 };
 
 /// The best candidates that no better one overlaps, best first. Their numbers are corners.

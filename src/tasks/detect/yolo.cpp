@@ -8,6 +8,8 @@
 namespace inferry {
 namespace {
 
+constexpr float kUltralyticsSpacing = 7680;
+
 /// The table among the outputs, and what its rows hold after the scores.
 struct Table {
   Table(const HeadContext& context, std::string_view form) {
@@ -81,7 +83,7 @@ void place_on_grid(Candidate& candidate, Size input, std::span<const double> str
 BoxLayout objectness_layout(const HeadContext& context, Table table, std::vector<double> strides) {
   const int64_t classes = table.classes_in(table.shape[2] - 5, context.spec);
   table.layout.iou = 0.45;
-  table.layout.has_one_scale = true;
+  table.layout.one_scale = strides.empty() ? Align::center : Align::top_left;
   table.layout.read = [classes, index = table.index, shape = with_any(table.shape, {1}),
                        strides = std::move(strides)](auto outputs, Size input, float threshold) {
     const Tensor rows = floats(outputs, index, shape).select(0, 0);
@@ -114,6 +116,7 @@ BoxLayout yolo_layout(const HeadContext& context) {
   if (table.shape[1] > table.shape[2] && context.spec.labels.empty())
     fail(ErrorCode::invalid_model, "this head takes an output of shape {}", kForm);
   table.layout.iou = 0.7;
+  table.layout.class_spacing = kUltralyticsSpacing;
   table.layout.read = [classes, index = table.index, shape = with_any(table.shape, {2})](
                           auto outputs, Size /*input*/, float threshold) {
     const Tensor columns = floats(outputs, index, shape).select(0, 0);
@@ -132,7 +135,9 @@ BoxLayout yolo_layout(const HeadContext& context) {
 }
 
 BoxLayout yolov5_layout(const HeadContext& context) {
-  return objectness_layout(context, Table(context, "[batch, places, 5 + classes]"), {});
+  Table table(context, "[batch, places, 5 + classes]");
+  table.layout.class_spacing = kUltralyticsSpacing;
+  return objectness_layout(context, std::move(table), {});
 }
 
 BoxLayout yolox_layout(const HeadContext& context) {

@@ -30,6 +30,8 @@ ModelSpec part_of(const ModelSpec& whole, const fs::path& name, Task task,
     spec.emplace();
     spec->config = whole.config;
     spec->model = path;
+    // On pages, these lose fewer letters at the ends of lines than PaddleOCR's own.
+    if (head == Kind::db) spec->postprocess = {.box_score = 0.5, .unclip = 1.6, .dilate = true};
   }
   spec->task = task;
   spec->postprocess.head = head;
@@ -120,6 +122,7 @@ TextStages load_text_stages(const ModelSpec& spec, Stages& stages) {
       recognizer.labels = spec.labels;
       recognizer.labels_file = spec.labels_file;
     }
+    if (spec.postprocess.space) recognizer.postprocess.space = spec.postprocess.space;
     loaded.recognizer = &stages.add(recognizer, fit_recognizer);
   }
   return loaded;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/words.hpp"
+#include "tasks/crop.hpp"
 #include "tasks/heads/head.hpp"
 #include "tasks/heads/kernels.hpp"
 #include "tasks/text/order.hpp"
@@ -39,16 +40,21 @@ void to_spoken_order(Letters& letters) {
   }
 }
 
-float chance_of_best(std::span<const float> logits, int best) {
+float chance_of(std::span<const float> logits, size_t id) {
   return 1 / std::accumulate(logits.begin(), logits.end(), 0.F, [&](float sum, float value) {
-           return sum + std::exp(value - logits[best]);
+           return sum + std::exp(value - logits[id]);
          });
 }
+
+/// Letters of up to two bytes are of scripts that put spaces between their words.
+bool may_stand_by_space(std::string_view letter) { return letter.size() <= 2 && letter != " "; }
 
 class TextRecognizer final : public Head {
  public:
   explicit TextRecognizer(const HeadContext& context)
-      : output_(context.main_output({})), shape_(context.outputs[output_].shape) {
+      : output_(context.main_output({})),
+        shape_(context.outputs[output_].shape),
+        space_(context.spec.postprocess.space.value_or(0.1)) {
     const ModelSpec& spec = context.spec;
     if (shape_.size() != 3 || shape_[0] != 1)
       fail(ErrorCode::invalid_model,
@@ -57,9 +63,9 @@ class TextRecognizer final : public Head {
       fail(ErrorCode::invalid_config,
            "it has no dictionary; set `labels` to a file with a character on each line");
     shape_[1] = kAnySize;
-    const bool lacks_space = Labels::fit(spec, shape_[2] - 1) && !Labels::fit(spec, shape_[2] - 2);
+    has_space_ = Labels::fit(spec, shape_[2] - 2) || !Labels::fit(spec, shape_[2] - 1);
     labels = about("not counting the blank and the space",
-                   [&] { return Labels(spec, shape_[2] - (lacks_space ? 1 : 2)); });
+                   [&] { return Labels(spec, shape_[2] - (has_space_ ? 2 : 1)); });
   }
 
   void decode(std::span<const Tensor> outputs, const Mapping& mapping,
@@ -72,31 +78,40 @@ class TextRecognizer final : public Head {
     const auto& dictionary = labels.names();
     Letters letters;
     float total = 0;
+    int count = 0;
     int previous = 0;
+    bool has_gap = false;
     for (size_t start = 0; start < values.size(); start += classes) {
       const auto step = values.subspan(start, classes);
+      const auto chance = [&](size_t id) { return has_logits ? chance_of(step, id) : step[id]; };
       const int id = best_of(step);
+      // In a tight crop a space often comes second to the blank, and the words would run together.
+      if (id == 0 && has_space_ && chance(classes - 1) > space_) has_gap = true;
       if (id == std::exchange(previous, id) || id == 0) continue;
       const bool is_space = id > std::ssize(dictionary) || dictionary[id - 1].empty();
-      letters.push_back(is_space ? " " : std::string_view(dictionary[id - 1]));
-      total += has_logits ? chance_of_best(step, id) : step[id];
+      const std::string_view letter = is_space ? " " : std::string_view(dictionary[id - 1]);
+      if (std::exchange(has_gap, false) && count > 0 && may_stand_by_space(letters.back()) &&
+          may_stand_by_space(letter))
+        letters.emplace_back(" ");
+      letters.push_back(letter);
+      total += chance(id);
+      ++count;
     }
-    const float score = letters.empty() ? 0 : total / static_cast<float>(letters.size());
+    const float score = total / static_cast<float>(std::max(count, 1));
     // The margins of a crop often read as spaces.
     while (!letters.empty() && letters.back() == " ") letters.pop_back();
     letters.erase(letters.begin(),
                   std::ranges::find_if(letters, [](auto letter) { return letter != " "; }));
     if (letters.empty()) return;
     to_spoken_order(letters);
-    const double width = mapping.original.width;
-    const double height = mapping.original.height;
-    result.lines.push_back(
-        {joined(letters, ""), score, {{0, 0}, {width, 0}, {width, height}, {0, height}}});
+    result.lines.push_back({joined(letters, ""), score, corners_of(mapping.original)});
   }
 
  private:
   size_t output_;
   Shape shape_;
+  double space_;
+  bool has_space_;  // As its last class.
 };
 
 }  // namespace
