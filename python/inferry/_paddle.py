@@ -5,8 +5,11 @@ Its wheel has no C API and no headers for the C++ one, so it is hosted here.
 
 import json
 import queue
+import shutil
 import tempfile
 import threading
+import weakref
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -68,44 +71,65 @@ def _described_in_protobuf(program: bytes) -> dict[str, TensorInfo]:
     }
 
 
-class _Network:
-    def __init__(self, file: Path, options: LoadOptions) -> None:
-        # Reading the file first also keeps a damaged one from Paddle, which might abort on it.
-        describe = _described_in_json if file.suffix.lower() == ".json" else _described_in_protobuf
-        described = describe(file.read_bytes())
+class _Predictors:
+    """One for each call under way. They share the weights."""
+
+    def __init__(self, file: Path, threads: int, with_onednn: bool) -> None:
         weights = file.with_suffix(".pdiparams")
         config = paddle.inference.Config(str(file), str(weights) if weights.exists() else "")
         config.disable_glog_info()
         config.disable_gpu()
-        config.set_cpu_math_library_num_threads(options.threads // options.streams)
-        if options.options.get("onednn") == "0":
-            config.disable_onednn()
-        else:
+        config.set_cpu_math_library_num_threads(threads)
+        if with_onednn:
             config.enable_onednn()
             config.set_onednn_cache_capacity(_CACHED_SHAPES)
-        self._first = paddle.inference.create_predictor(config)
-        self.inputs = [described[name] for name in self._first.get_input_names()]
-        self.outputs = [described[name] for name in self._first.get_output_names()]
+        else:
+            config.disable_onednn()
+        self.first = paddle.inference.create_predictor(config)
         self._cloning = threading.Lock()
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self._idle.put(self._first)
+        self._idle.put(self.first)
 
-    def _take_predictor(self) -> Any:
+    def _take(self) -> Any:
         try:
             return self._idle.get_nowait()
         except queue.Empty:
-            # A clone shares the weights.
             with self._cloning:
-                return self._first.clone()
+                return self.first.clone()
 
     def run(self, inputs: list[Tensor]) -> list[Tensor]:
         arguments = [paddle.from_dlpack(writable(tensor)) for tensor in inputs]
-        predictor = self._take_predictor()
+        predictor = self._take()
         try:
             # The predictor may write its next outputs over these.
             return [Tensor(output).clone() for output in predictor.run(arguments)]
         finally:
             self._idle.put(predictor)
+
+
+class _Network:
+    def __init__(self, file: Path, options: LoadOptions) -> None:
+        # Reading the file first also keeps a damaged one from Paddle, which might abort on it.
+        describe = _described_in_json if file.suffix.lower() == ".json" else _described_in_protobuf
+        described = describe(file.read_bytes())
+        self._load = partial(_Predictors, file, options.threads // options.streams)
+        self._predictors = self._load(with_onednn=options.options.get("onednn") != "0")
+        self._reloading = threading.Lock()
+        self.inputs = [described[name] for name in self._predictors.first.get_input_names()]
+        self.outputs = [described[name] for name in self._predictors.first.get_output_names()]
+
+    def run(self, inputs: list[Tensor]) -> list[Tensor]:
+        predictors = self._predictors
+        try:
+            return predictors.run(inputs)
+        except NotImplementedError as error:
+            # Paddle 3.3's oneDNN path cannot run a resize, and says so only at the first run.
+            if "onednn_instruction" not in str(error):
+                raise
+        with self._reloading:
+            if self._predictors is predictors:
+                self._predictors = self._load(with_onednn=False)
+        return self._predictors.run(inputs)
 
 
 def load(source: ModelSource, options: LoadOptions) -> _Network:
@@ -114,9 +138,15 @@ def load(source: ModelSource, options: LoadOptions) -> _Network:
     if source.path:
         return _Network(source.path, options)
     # Paddle reads only its older format from memory.
-    with tempfile.TemporaryDirectory() as folder:
+    folder = tempfile.mkdtemp()
+    try:
         file = Path(folder, f"model.{source.format}")
         file.write_bytes(source.data or b"")
         if source.weights:
             file.with_suffix(".pdiparams").write_bytes(source.weights)
-        return _Network(file, options)
+        network = _Network(file, options)
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
+    weakref.finalize(network, shutil.rmtree, folder, ignore_errors=True)
+    return network

@@ -1,7 +1,9 @@
 """Converts a Paddle 3 model to ONNX for the native engines, and checks it against Paddle."""
 
+import json
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -48,25 +50,34 @@ def check_conversion(model: Path, converted: Path) -> None:
             )
 
 
+def _narrowed(node: dict[str, Any]) -> dict[str, Any]:
+    """Paddle 3.3 saves these settings as float64, which paddle2onnx refuses or misreads."""
+    if node.get("N") in ("scale", "epsilon", "negative_slope") and "AT" in node:
+        values = node["AT"]["D"] if node["AT"]["#"] == "0.a_array" else [node["AT"]]
+        for value in values:
+            if value["#"] == "0.a_f64":
+                value["#"] = "0.a_f32"
+    return node
+
+
 def convert(model: Path, target: Path) -> None:
-    with staged(target) as draft:
+    with staged(target) as draft, tempfile.TemporaryDirectory() as folder:
         if target.exists():
             return
         report(f"converting {model} to ONNX")
+        program = Path(folder, "model.json")
+        program.write_text(json.dumps(json.loads(model.read_bytes(), object_hook=_narrowed)))
         # In a process of its own, since it aborts on an operator that it does not know.
-        command: list[str | Path] = [
-            sys.executable,
-            "-P",
-            "-c",
-            _EXPORT,
-            model,
-            model.with_suffix(".pdiparams"),
-            draft,
-        ]
+        files = program, model.with_suffix(".pdiparams"), draft
         done = subprocess.run(
-            command, capture_output=True, text=True, errors="replace", check=False
+            [sys.executable, "-P", "-c", _EXPORT, *files],
+            capture_output=True,
+            text=True,
+            errors="replace",
+            check=False,
         )
         if done.returncode != 0 or not draft.is_file():
-            last_line = (done.stdout + done.stderr).strip().rpartition("\n")[2]
-            raise Error(f"paddle2onnx cannot convert it: {last_line}", "invalid_model")
+            lines = (done.stdout + done.stderr).strip().splitlines() or ["it gave no reason"]
+            reason = next((line for line in lines if "[ERROR]" in line), lines[-1])
+            raise Error(f"paddle2onnx cannot convert it: {reason}", "invalid_model")
         check_conversion(model, draft)
