@@ -16,6 +16,7 @@ find_path(AVIF_INCLUDE_DIR avif/avif.h REQUIRED)
 find_path(HEIF_INCLUDE_DIR libheif/heif.h REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX /draw/text/[^/]*$)
 add_library(inferry SHARED ${sources})
 add_library(inferry::inferry ALIAS inferry)
 target_compile_features(inferry PUBLIC cxx_std_20)
@@ -31,3 +32,5 @@ target_compile_definitions(inferry PRIVATE INFERRY_VERSION="${PROJECT_VERSION}" 
 set_target_properties(inferry PROPERTIES INSTALL_RPATH $ORIGIN)
 
 install(TARGETS inferry EXPORT inferry)
+
+add_subdirectory(draw/text)

@@ -8,6 +8,11 @@ add_executable(inferry_tests EXCLUDE_FROM_ALL ${test_sources})
 target_link_libraries(inferry_tests PRIVATE inferry GTest::gtest_main hwy::hwy dlpack::dlpack JPEG::JPEG)
 target_include_directories(inferry_tests PRIVATE .)
 set_source_files_properties(cpp/kernel_test.cpp PROPERTIES COMPILE_DEFINITIONS ${kernel_targets})
+# The order of right-to-left text is held to FriBidi's.
+find_library(FRIBIDI_LIBRARY fribidi REQUIRED)
+target_sources(inferry_tests PRIVATE ../src/draw/text/directions.cpp)
+target_include_directories(inferry_tests PRIVATE ../src)
+target_link_libraries(inferry_tests PRIVATE inferry_harfbuzz ${FRIBIDI_LIBRARY})
 if(INFERRY_SANITIZERS)
   # OpenVINO loads a library with RTLD_DEEPBIND, which the sanitizers forbid.
   set(filter TEST_FILTER -*openvino*)
@@ -31,5 +36,5 @@ target_link_libraries(test_operator_openvino PRIVATE ${openvino_library})
 add_executable(classify EXCLUDE_FROM_ALL ../examples/classify/main.cpp)
 target_link_libraries(classify PRIVATE inferry::inferry)
 
-add_custom_target(cpp_tests DEPENDS inferry_tests inferry_engine_onnxruntime inferry_engine_openvino)
+add_custom_target(cpp_tests DEPENDS inferry_tests inferry_text inferry_engine_onnxruntime inferry_engine_openvino)
 add_custom_target(test_helpers DEPENDS inferry_engine_outdated test_operator_onnxruntime test_operator_openvino classify)

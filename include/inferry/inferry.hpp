@@ -2,6 +2,7 @@
 
 #include "inferry/converter.hpp"
 #include "inferry/dlpack.hpp"
+#include "inferry/draw.hpp"
 #include "inferry/error.hpp"
 #include "inferry/executor.hpp"
 #include "inferry/model.hpp"

@@ -4,11 +4,19 @@
 
 #include <dlfcn.h>
 
+#include <filesystem>
 #include <string>
 
 #include "inferry/error.hpp"
 
 namespace inferry {
+
+/// Where the calling library's own file is, and so its plug-ins.
+inline std::filesystem::path library_folder() {
+  Dl_info self{};
+  dladdr(reinterpret_cast<void*>(&library_folder), &self);
+  return std::filesystem::path(self.dli_fname).parent_path();
+}
 
 /// A library loaded for the rest of the process's life.
 class SharedLibrary {

@@ -35,8 +35,7 @@ std::map<std::string, fs::path> find_plugins() {
   const std::string extra = environment_value("INFERRY_PLUGIN_PATH");
   for (const auto folder : std::views::split(extra, ':'))
     folders.emplace_back(folder.begin(), folder.end());
-  if (Dl_info self{}; dladdr(kPythonEngines.data(), &self) != 0)
-    folders.push_back(fs::path(self.dli_fname).parent_path());
+  folders.push_back(library_folder());
 
   std::map<std::string, fs::path> plugins;
   for (const fs::path& folder : folders) {
