@@ -2,7 +2,8 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 # Both the native binary and the Python module link this.
-add_library(inferry_commands STATIC cli.cpp init.cpp inputs.cpp inspect.cpp readable.cpp run.cpp terminal.cpp)
+add_library(inferry_commands STATIC
+  cli.cpp drawings.cpp eval.cpp init.cpp inputs.cpp inspect.cpp readable.cpp run.cpp terminal.cpp)
 target_include_directories(inferry_commands PUBLIC .)
 target_link_libraries(inferry_commands PUBLIC inferry PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 

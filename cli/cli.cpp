@@ -17,6 +17,8 @@ struct Arguments {
   std::vector<std::string> inputs;
   std::string out;
   std::string task;
+  std::optional<std::filesystem::path> draw_into;
+  EvalArguments eval;
   bool as_json = false;
   std::string device = "cpu";
   std::string decode = "exact";
@@ -69,6 +71,9 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   run->add_option("INPUT", arguments.inputs,
                   "Picture files, folders of them, or - for one on standard input")
       ->required();
+  run->add_option("--draw", arguments.draw_into,
+                  "Also save each picture with its answer drawn on it; no file is overwritten")
+      ->type_name("DIR");
   run->add_option("--top-k", arguments.options.filters.top_k,
                   "How many classes to give; 5 unless the config says otherwise");
   Filters& filters = arguments.options.filters;
@@ -98,6 +103,11 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_model_command(app, "inspect",
                     "Show a model's engine, inputs, outputs and resolved inferry.yaml", arguments);
 
+  add_eval_options(
+      *add_model_command(app, "eval", "Score a model on labelled pictures: top-1, mAP or mIoU",
+                         arguments),
+      arguments.eval);
+
   CLI::App* init =
       app.add_subcommand("init", "Draft an inferry.yaml for a bare network, marking each guess");
   init->add_option("FILE", arguments.model, "The network's file")->required();
@@ -121,11 +131,19 @@ bool dispatch(const std::string& command, const Arguments& arguments, const Hook
     print(hooks.pull(arguments.model, arguments.out).string() + "\n");
     return true;
   }
+  if (command == "eval" && !hooks.evaluate)
+    throw Error(ErrorCode::unsupported,
+                "eval needs the Python package: pip install 'inferry[eval]'");
   const ModelOptions options = arguments.resolved_options();
   const std::filesystem::path model =
       hooks.resolve ? hooks.resolve(arguments.model) : std::filesystem::path(arguments.model);
-  return command == "run" ? run(model, options, arguments.inputs, arguments.as_json)
-                          : inspect(model, options, arguments.as_json);
+  if (command == "eval") {
+    return print_evaluation(hooks.evaluate(load(model, options), arguments.eval), arguments.as_json,
+                            arguments.eval.per_class);
+  }
+  return command == "run"
+             ? run(model, options, arguments.inputs, arguments.as_json, arguments.draw_into)
+             : inspect(model, options, arguments.as_json);
 }
 
 }  // namespace

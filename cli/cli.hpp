@@ -5,9 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "eval.hpp"
+
 namespace inferry::cli {
 
-/// What the Python entry point adds. Both are empty in the native binary.
+/// What the Python entry point adds. All are empty in the native binary.
 struct Hooks {
   /// The file or folder of a model, fetching it if it is a hub name.
   std::function<std::filesystem::path(const std::filesystem::path& model)> resolve;
@@ -15,6 +17,7 @@ struct Hooks {
   std::function<std::filesystem::path(const std::filesystem::path& name,
                                       const std::filesystem::path& out)>
       pull;
+  Evaluator evaluate;
 };
 
 /// Returns the exit status: 0, 1 if anything failed, or 2 for a wrong command line.

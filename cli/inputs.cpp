@@ -10,16 +10,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool has_picture_extension(const fs::path& file) {
-  constexpr auto kExtensions = std::to_array<std::string_view>(
-      {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".tif", ".tiff", ".gif",
-       ".bmp", ".avif", ".heic", ".heif"});
-  std::string extension = file.extension();
-  for (char& letter : extension)
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return std::ranges::count(kExtensions, extension) > 0;
-}
-
 /// Not by way of /dev/stdin, which cannot be opened when it is a socket.
 Picture::Content standard_input() {
   const auto bytes = std::make_shared<std::vector<uint8_t>>();
@@ -35,6 +25,16 @@ Picture::Content standard_input() {
 }
 
 }  // namespace
+
+bool has_picture_extension(const fs::path& file) {
+  constexpr auto kExtensions = std::to_array<std::string_view>(
+      {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".tif", ".tiff", ".gif",
+       ".bmp", ".avif", ".heic", ".heif"});
+  std::string extension = file.extension();
+  for (char& letter : extension)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return std::ranges::count(kExtensions, extension) > 0;
+}
 
 std::optional<Picture> Inputs::next() {
   if (auto picture = next_in_folder()) return picture;
@@ -52,6 +52,7 @@ std::optional<Picture> Inputs::next_in_folder() {
   while (!unvisited_.empty()) {
     const fs::directory_entry entry = std::move(unvisited_.back());
     unvisited_.pop_back();
+    if (is_output_ && is_output_(entry.path())) continue;
     std::error_code ignored;
     // Links to folders are not followed, since they may form a loop.
     if (entry.is_directory(ignored) && !entry.is_symlink(ignored)) {

@@ -1,18 +1,24 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <optional>
 
 #include "inferry/picture.hpp"
 
 namespace inferry::cli {
 
+bool has_picture_extension(const std::filesystem::path& file);
+
 /// The pictures that the command line names: files, "-", and folders with all that is below them,
 /// in name order. A folder that cannot be read or has no pictures comes as a failed picture.
 class Inputs {
  public:
-  explicit Inputs(const std::vector<std::string>& arguments)
-      : arguments_(arguments.begin(), arguments.end()) {}
+  using Test = std::function<bool(const std::filesystem::path&)>;
+
+  /// Within folders, what `is_output` holds for is passed by.
+  explicit Inputs(const std::vector<std::string>& arguments, Test is_output = {})
+      : arguments_(arguments.begin(), arguments.end()), is_output_(std::move(is_output)) {}
 
   std::optional<Picture> next();
   /// Files in folders that have no picture's extension.
@@ -23,6 +29,7 @@ class Inputs {
   std::optional<Picture> open_folder(const std::filesystem::path& folder);
 
   std::deque<std::string> arguments_;
+  Test is_output_;
   std::vector<std::filesystem::directory_entry> unvisited_;  // The next one last.
   int64_t skipped_ = 0;
 };

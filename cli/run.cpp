@@ -1,6 +1,7 @@
 #include <format>
 
 #include "commands.hpp"
+#include "drawings.hpp"
 #include "inputs.hpp"
 #include "readable.hpp"
 #include "terminal.hpp"
@@ -8,9 +9,12 @@
 namespace inferry::cli {
 
 bool run(const std::filesystem::path& model, const ModelOptions& options,
-         const std::vector<std::string>& inputs, bool as_json) {
-  Inputs pictures(inputs);
+         const std::vector<std::string>& inputs, bool as_json,
+         const std::optional<std::filesystem::path>& draw_into) {
+  std::optional<Drawings> drawings;
+  Inputs pictures(inputs, [&](const auto& path) { return drawings && drawings->holds(path); });
   ResultStream results = load(model, options).stream([&] { return pictures.next(); });
+  if (draw_into) drawings.emplace(*draw_into);
   int64_t count = 0;
   int64_t failures = 0;
   while (const auto result = results.next()) {
@@ -18,6 +22,8 @@ bool run(const std::filesystem::path& model, const ModelOptions& options,
     if (result->error) {
       ++failures;
       report(result->error->what());
+    } else if (drawings && !drawings->add(*result, *results.picture())) {
+      ++failures;
     }
     if (as_json) {
       print(result->to_json() + "\n");

@@ -1,5 +1,8 @@
 """Runs trained vision models, with exactly the preprocessing that they were trained with."""
 
+import importlib
+from typing import TYPE_CHECKING
+
 from inferry import _setup, steps
 from inferry._engine import Converter, Engine, LoadOptions, ModelSource, Network
 from inferry._error import Error
@@ -31,12 +34,28 @@ from inferry._native import (
 from inferry._preprocess import Preprocess
 from inferry._session import Session
 
+if TYPE_CHECKING:
+    from inferry._draw import Drawing
+    from inferry._eval import evaluate
+    from inferry._eval_types import Evaluation
+else:
+    # Few programs use these, and they would add a third to the time of every import.
+    _LAZY = {"Drawing": "_draw", "Evaluation": "_eval_types", "evaluate": "_eval"}
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module 'inferry' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"inferry.{_LAZY[name]}"), name)
+
+
 __all__ = [
     "Batch",
     "ClassScore",
     "Converter",
+    "Drawing",
     "Engine",
     "Error",
+    "Evaluation",
     "Limits",
     "LoadOptions",
     "Mapping",
@@ -58,6 +77,7 @@ __all__ = [
     "__version__",
     "decode",
     "engines",
+    "evaluate",
     "load",
     "memory_stats",
     "pull",

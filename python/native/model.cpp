@@ -54,7 +54,7 @@ Model::Source pictures_of(nb::handle iterable) {
 
 void bind_model(nb::module_& module) {
   using Unlocked = nb::call_guard<nb::gil_scoped_release>;
-  bind_result(module);
+  bind_draw(module, bind_result(module));
   nb::class_<HeldStream>(module, "ResultStream").def("next", next_result, Unlocked());
 
   nb::class_<Filters>(module, "Filters")

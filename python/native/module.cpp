@@ -6,8 +6,10 @@
 
 #include "bindings.hpp"
 #include "cli.hpp"
+#include "evaluate.hpp"
 #include "inferry/model.hpp"
 #include "inferry/system.hpp"
+#include "inputs.hpp"
 
 namespace inferry::python {
 namespace {
@@ -40,7 +42,8 @@ int run_command(const std::vector<nb::bytes>& arguments, const nb::callable& res
                                  return nb::cast<fs::path>(
                                      pull(name, out.empty() ? std::nullopt : std::optional(out)));
                                });
-                             }};
+                             },
+                         .evaluate = evaluate};
   const nb::gil_scoped_release unlocked;
   return cli::main(texts, hooks);
 }
@@ -48,6 +51,7 @@ int run_command(const std::vector<nb::bytes>& arguments, const nb::callable& res
 void bind_system(nb::module_& module) {
   module.attr("__version__") = version();
   module.def("run_command", run_command);
+  module.def("has_picture_extension", cli::has_picture_extension);
   module.def("hub_folder", hub_folder);
   module.def("locate_model", locate_model);
   module.def("release_idle_memory", release_idle_memory,

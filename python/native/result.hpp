@@ -13,5 +13,6 @@ struct HeldResult : Result {
 
 nb::dict to_dict(const std::map<std::string, Tensor, std::less<>>& tensors);
 nb::class_<HeldResult> bind_result(nb::module_& module);
+void bind_draw(nb::module_& module, nb::class_<HeldResult> results);
 
 }  // namespace inferry::python

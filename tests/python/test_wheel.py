@@ -7,6 +7,7 @@ import zipfile
 
 import pytest
 from helpers import CAT, ROOT
+from PIL import Image
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +46,10 @@ def test_the_wheel_runs_a_model_without_the_development_environment(wheel, resne
     run("pip", "install", "--quiet", wheel)
     assert "Egyptian cat" in run("inferry", "run", resnet18, CAT)
     assert run("python", "-c", "import inferry; print(*inferry.engines())") == "onnxruntime\n"
+
+    run("inferry", "run", resnet18, CAT, "--draw", "drawn")
+    # The legend's white text shows that the plug-in found its font.
+    assert Image.open(tmp_path / "drawn/chelsea.png").convert("L").getextrema()[1] > 240
 
     # This Python brings libraries of its own, which could hide one that the wheel lacks.
     (package,) = tmp_path.glob("bare/lib/*/site-packages/inferry")
