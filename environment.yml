@@ -28,22 +28,23 @@ dependencies:
   - libavif=1.4
   - libheif
   - zlib
-  - fontconfig=2.18
+  - font-ttf-dejavu-sans-mono  # Despite its name, it has DejaVu Sans.
   - freetype=2.14
+  - graphite2
   - harfbuzz=14
-  - libraqm=0.11
   - libboost-headers=1.91
-  - libgrpc=1.83
+  - libnghttp2
+  - libprotobuf
   - openssl=3
   - prometheus-cpp=1.3
   - simdjson=4
-  - spdlog=1.17
   - nlohmann_json=3.12
   - yaml-cpp=0.8
   - cli11=2.7
   - nanobind=2.12
   - scikit-build-core
   # Tests and references.
+  - fribidi
   - gtest=1.17
   - numpy=2.5
   - pillow=12.3.0

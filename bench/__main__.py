@@ -3,7 +3,7 @@ import platform
 import re
 from pathlib import Path
 
-from bench import measuring, preprocessing, runtime
+from bench import measuring, preprocessing, runtime, tasks
 
 TABLES = {
     function.__name__: function
@@ -19,6 +19,9 @@ TABLES = {
         runtime.engines,
         runtime.streams,
         runtime.shapes,
+        tasks.yolo,
+        tasks.hub,
+        tasks.ocr,
     )
 }
 
