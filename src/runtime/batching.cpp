@@ -16,7 +16,10 @@ struct Member {
   std::vector<Job::Input> inputs;
   int64_t first_row = 0;
 
-  int64_t rows() const { return inputs[0].shape[0]; }
+  int64_t rows() const {
+    return job->collator() == nullptr || job->shares_batch() ? inputs[0].shape[0] : 1;
+  }
+  Collator::Tensors held() const { return job->held(); }
 
   /// Runs a step unless the job has failed or is cancelled, and returns whether it is still alive.
   template <class Step>
@@ -67,15 +70,22 @@ std::vector<Tensor> rows_of(std::span<const Tensor> batch, const Member& member)
   return views;
 }
 
-/// Jobs of one shape that run together.
+/// Jobs that run together: those of one shape, or those that their collator can join.
 class Group {
  public:
-  Group(const Session& session, int64_t fixed_rows) : session_(&session), fixed_rows_(fixed_rows) {}
+  Group(const Session& session, int64_t fixed_rows, Turn& turn)
+      : session_(&session), fixed_rows_(fixed_rows), turn_(&turn) {}
 
   bool accepts(const Member& member, int64_t max_rows) const {
-    return rows_ + member.rows() <= max_rows && member.job->shares_batch() &&
-           members_[0].job->shares_batch() &&
-           std::ranges::equal(members_[0].inputs, member.inputs, can_share);
+    if (rows_ + member.rows() > max_rows || !member.job->shares_batch() ||
+        !members_[0].job->shares_batch() || member.job->collator() != collator()) {
+      return false;
+    }
+    if (collator() == nullptr)
+      return std::ranges::equal(members_[0].inputs, member.inputs, can_share);
+    auto jobs = held();
+    jobs.push_back(member.held());
+    return collator()->fits(jobs);
   }
 
   void add(Member member) {
@@ -86,13 +96,17 @@ class Group {
   void run() {
     std::vector<Tensor> batch;
     try {
+      if (collator() != nullptr) {
+        infer_collated();
+        return;
+      }
       batch = allocate();
       write(batch);
       if (!members_.empty()) infer(batch);
     } catch (const std::exception&) {
       const Error error = current_error();
       for (const Member& member : members_) {
-        if (members_.size() > 1 && !batch.empty()) {
+        if (members_.size() > 1 && (!batch.empty() || collator() != nullptr)) {
           member.attempt([&] { infer_alone(member, batch); });
         } else {
           member.attempt([&] { throw Error(error); });
@@ -102,6 +116,14 @@ class Group {
   }
 
  private:
+  const Collator* collator() const { return members_[0].job->collator(); }
+
+  std::vector<Collator::Tensors> held() const {
+    std::vector<Collator::Tensors> jobs(members_.size());
+    std::ranges::transform(members_, jobs.begin(), &Member::held);
+    return jobs;
+  }
+
   std::vector<Tensor> allocate() const {
     std::vector<Tensor> batch;
     for (auto [shape, dtype] : members_[0].inputs) {
@@ -122,10 +144,24 @@ class Group {
     });
   }
 
-  void infer(std::span<const Tensor> batch) const {
+  std::vector<Tensor> run_network(std::span<const Tensor> batch) const {
     const auto start = Clock::now();
-    const std::vector<Tensor> outputs = session_->run_in_order(batch);
+    std::vector<Tensor> outputs = session_->run_in_order(batch);
     const auto elapsed = Clock::now() - start;
+    turn_->runs.push_back({rows_, elapsed});
+    for (const Member& member : members_) JobControl::timing(*member.job).network = elapsed;
+    return outputs;
+  }
+
+  void infer_collated() const {
+    const auto jobs = held();
+    const auto parts = collator()->split(run_network(collator()->join(jobs)), jobs);
+    for (size_t i = 0; i < members_.size(); ++i)
+      members_[i].attempt(&Timing::postprocess, [&] { members_[i].job->finish(parts.at(i)); });
+  }
+
+  void infer(std::span<const Tensor> batch) const {
+    const std::vector<Tensor> outputs = run_network(batch);
     const int64_t rows = batch[0].shape()[0];
     const bool is_whole = members_[0].rows() == rows || !members_[0].job->shares_batch();
     for (const Tensor& output : outputs) {
@@ -135,7 +171,6 @@ class Group {
            to_string(output.shape()), rows);
     }
     for (const Member& member : members_) {
-      JobControl::timing(*member.job).network = elapsed;
       member.attempt(&Timing::postprocess,
                      [&] { member.job->finish(is_whole ? outputs : rows_of(outputs, member)); });
     }
@@ -143,8 +178,12 @@ class Group {
 
   /// After the engine failed on the whole batch, finds out whether this member was the cause.
   void infer_alone(const Member& member, std::span<const Tensor> batch) const {
-    Group alone(*session_, fixed_rows_);
+    Group alone(*session_, fixed_rows_, *turn_);
     alone.add(member);
+    if (collator() != nullptr) {
+      alone.infer_collated();
+      return;
+    }
     const std::vector<Tensor> own = alone.allocate();
     const auto from = rows_of(batch, member);
     const auto to = rows_of(own, alone.members_[0]);
@@ -154,12 +193,14 @@ class Group {
 
   const Session* session_;
   int64_t fixed_rows_;
+  Turn* turn_;
   std::vector<Member> members_;
   int64_t rows_ = 0;
 };
 
 }  // namespace
 
+Collator::~Collator() = default;
 Job::~Job() = default;
 
 bool Job::is_done() const {
@@ -187,24 +228,29 @@ int64_t fixed_batch_size(const Session& session) {
   return shape && !shape->empty() ? std::max<int64_t>(shape->front().size, 0) : 0;
 }
 
-std::vector<std::optional<Error>> run_jobs(std::span<const std::shared_ptr<Job>> jobs,
-                                           const Session& session, int64_t max_rows) {
+Turn run_jobs(std::span<const std::shared_ptr<Job>> jobs, const Session& session,
+              int64_t max_rows) {
   const int64_t fixed_rows = fixed_batch_size(session);
-  std::vector<std::optional<Error>> failures(jobs.size());
+  Turn turn;
+  turn.failures.resize(jobs.size());
   std::vector<Group> groups;
   for (size_t i = 0; i < jobs.size(); ++i) {
-    Member member{.job = jobs[i].get(), .failure = &failures[i], .inputs = {}};
+    Member member{.job = jobs[i].get(), .failure = &turn.failures[i], .inputs = {}};
     JobControl::note_started(*member.job);
     member.attempt(&Timing::preprocess, [&] {
       member.inputs = member.job->prepare();
-      check_rows(member.inputs, fixed_rows);
+      if (member.job->collator() == nullptr) {
+        check_rows(member.inputs, fixed_rows);
+      } else if (member.job->shares_batch()) {
+        check_rows(member.inputs, 0);
+      }
       const auto group = std::ranges::find_if(
           groups, [&](const Group& open) { return open.accepts(member, max_rows); });
-      (group != groups.end() ? *group : groups.emplace_back(session, fixed_rows)).add(member);
+      (group != groups.end() ? *group : groups.emplace_back(session, fixed_rows, turn)).add(member);
     });
   }
   for (Group& group : groups) group.run();
-  return failures;
+  return turn;
 }
 
 }  // namespace inferry

@@ -21,9 +21,17 @@ class JobControl {
 /// The first dimension of the session's first input if that is fixed, and otherwise 0.
 int64_t fixed_batch_size(const Session& session);
 
-/// Takes the jobs through their steps, in batches of one shape and at most `max_rows` rows, and
-/// returns what each failed with. The caller completes them.
-std::vector<std::optional<Error>> run_jobs(std::span<const std::shared_ptr<Job>> jobs,
-                                           const Session& session, int64_t max_rows);
+struct Turn {
+  struct Run {
+    int64_t rows;
+    std::chrono::nanoseconds network;
+  };
+  std::vector<std::optional<Error>> failures;  ///< For each job.
+  std::vector<Run> runs;
+};
+
+/// Takes the jobs through their steps, in batches of one shape and at most `max_rows` rows. The
+/// caller completes them.
+Turn run_jobs(std::span<const std::shared_ptr<Job>> jobs, const Session& session, int64_t max_rows);
 
 }  // namespace inferry

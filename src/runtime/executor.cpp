@@ -11,12 +11,17 @@
 namespace inferry {
 namespace {
 
+constexpr int64_t kMostRowsCounted = 1024;
+
 /// Engines fix their thread counts at load, so each way of running has a session of its own. The
 /// one for streams is loaded when there is first work for it.
 class Sessions {
  public:
-  Sessions(const ModelSource& model, const SessionOptions& options)
-      : options_(options), wide_(model, with_streams(options.engine, 1)), saved_(save_time()) {}
+  Sessions(const ModelSource& model, const SessionOptions& options, size_t streams)
+      : options_(options),
+        streams_(static_cast<int>(streams)),
+        wide_(model, with_streams(options.engine, 1)),
+        saved_(save_time()) {}
 
   const Session& wide() const { return wide_; }
   size_t fixed_rows() const { return fixed_batch_size(wide_); }
@@ -25,9 +30,9 @@ class Sessions {
     std::call_once(streamed_once_, [&] {
       const ModelSource& source = wide_.source();
       const bool may_be_gone = source.path.empty() && !source.owner;
-      if (thread_budget(options_.threads) == 1 || may_be_gone || save_time() != saved_) return;
+      if (streams_ == 1 || may_be_gone || save_time() != saved_) return;
       try {
-        streamed_.emplace(source, with_streams(wide_.engine(), thread_budget(options_.threads)));
+        streamed_.emplace(source, with_streams(wide_.engine(), streams_));
       } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first session still answers.
       }
     });
@@ -49,6 +54,7 @@ class Sessions {
   }
 
   SessionOptions options_;
+  int streams_;
   Session wide_;
   std::filesystem::file_time_type saved_;
   std::once_flag streamed_once_;
@@ -63,6 +69,7 @@ class Executor::Scheduler {
 
   Scheduler(int threads, const ExecutorOptions& options)
       : threads_(thread_budget(threads)),
+        streams_(options.streams > 0 ? std::min<size_t>(options.streams, threads_) : threads_),
         max_batch_(options.max_batch),
         max_queued_(options.max_queued) {}
   Scheduler(const Scheduler&) = delete;
@@ -79,11 +86,17 @@ class Executor::Scheduler {
 
   size_t add_network(const ModelSource& model, SessionOptions options) {
     options.threads = static_cast<int>(threads_);
-    networks.emplace_back(model, options);
+    networks.emplace_back(model, options, streams_);
     return networks.size() - 1;
   }
 
-  size_t width() const { return threads_ * max_rows(networks[0]); }
+  size_t streams() const { return streams_; }
+  size_t width() const { return streams_ * max_rows(networks[0]); }
+
+  std::map<int64_t, BatchCount> batches() {
+    const std::scoped_lock lock(mutex_);
+    return batches_;
+  }
 
   bool submit(std::span<const std::shared_ptr<Job>> jobs, bool may_wait) {
     std::unique_lock lock(mutex_);
@@ -104,25 +117,22 @@ class Executor::Scheduler {
     add(lock, jobs, place);
   }
 
-  void run(const std::shared_ptr<Job>& job) {
+  bool try_run(const std::shared_ptr<Job>& job, size_t most_running) {
     std::unique_lock lock(mutex_);
-    if (demand() == 0) {
-      admit(*job);
-      queue_.push_back(job);
-      run_turn(lock);
-      start_workers(lock);
-      return;
-    }
-    lock.unlock();
-    submit({&job, 1}, true);
-    job->wait();
+    if (!queue_.empty() || is_wide_ || turns_ >= streams_ || running_jobs_ > most_running)
+      return false;
+    admit(*job);
+    queue_.push_back(job);
+    run_turn(lock);
+    start_workers(lock);
+    return true;
   }
 
   std::deque<Sessions> networks;
 
  private:
   size_t demand() const { return queue_.size() + running_jobs_; }
-  bool can_start() const { return !queue_.empty() && !is_wide_ && turns_ < threads_; }
+  bool can_start() const { return !queue_.empty() && !is_wide_ && turns_ < streams_; }
   size_t max_rows(const Sessions& network) const {
     return network.fixed_rows() > 0 ? network.fixed_rows() : max_batch_;
   }
@@ -150,7 +160,7 @@ class Executor::Scheduler {
   }
 
   void start_workers(std::unique_lock<std::mutex>& lock) {
-    while (can_start() && starting_ < std::min(threads_ - turns_, queue_.size())) {
+    while (can_start() && starting_ < std::min(streams_ - turns_, queue_.size())) {
       try {
         run_detached([this] { work(); });
       } catch (const std::system_error& error) {
@@ -188,12 +198,12 @@ class Executor::Scheduler {
   void run_turn(std::unique_lock<std::mutex>& lock) {
     Sessions& sessions = networks[queue_.front()->network()];
     const size_t rows = max_rows(sessions);
-    const bool has_fixed_batch = sessions.fixed_rows() > 0;
+    const bool has_fixed_batch = sessions.fixed_rows() > 0 && queue_.front()->shares_batch();
     // Callers that take turns never meet in the queue, so demand since the last turn counts too.
     const size_t wanting = std::max(demand(), std::exchange(recent_demand_, 0));
     const size_t batches = has_fixed_batch ? (wanting + rows - 1) / rows : wanting;
-    const bool is_wide = turns_ == 0 && (2 * batches <= threads_ || threads_ == 1);
-    const size_t sharers = is_wide || has_fixed_batch ? 1 : threads_ - turns_;
+    const bool is_wide = turns_ == 0 && (2 * batches <= streams_ || streams_ == 1);
+    const size_t sharers = is_wide || has_fixed_batch ? 1 : streams_ - turns_;
     Jobs jobs = take(std::min(rows, (queue_.size() + sharers - 1) / sharers));
     is_wide_ = is_wide;
     ++turns_;
@@ -202,28 +212,36 @@ class Executor::Scheduler {
     changed_.notify_all();
     lock.unlock();
 
-    auto failures =
+    Turn turn =
         run_jobs(jobs, is_wide ? sessions.wide() : sessions.streamed(), static_cast<int64_t>(rows));
     // The turn ends first, so that a caller who wakes and submits again finds the executor idle.
     lock.lock();
+    for (const Turn::Run& run : turn.runs) {
+      BatchCount& count = batches_[std::min(run.rows, kMostRowsCounted)];
+      ++count.runs;
+      count.network += run.network;
+    }
     running_jobs_ -= jobs.size();
     --turns_;
     is_wide_ = false;
     ++starting_;
     lock.unlock();
-    for (size_t i = 0; i < jobs.size(); ++i) JobControl::complete(*jobs[i], std::move(failures[i]));
+    for (size_t i = 0; i < jobs.size(); ++i)
+      JobControl::complete(*jobs[i], std::move(turn.failures[i]));
     jobs.clear();
     lock.lock();
     --starting_;
   }
 
   size_t threads_;
+  size_t streams_;
   size_t max_batch_;
   size_t max_queued_;
 
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<std::shared_ptr<Job>> queue_;
+  std::map<int64_t, BatchCount> batches_;
   size_t workers_ = 0;
   size_t starting_ = 0;  // Threads that are about to look at the queue.
   size_t turns_ = 0;     // Threads that are running jobs, a caller's included.
@@ -239,6 +257,8 @@ Executor::Executor(const ModelSource& model, const SessionOptions& session,
          "the batch size and the queue's length must be at least 1, got {} and {}",
          options.max_batch, options.max_queued);
   }
+  if (options.streams < 0)
+    fail(ErrorCode::invalid_argument, "streams must be 0 or more, got {}", options.streams);
   scheduler_ = std::make_unique<Scheduler>(session.threads, options);
   add_network(model, session);
 }
@@ -254,6 +274,11 @@ const Session& Executor::session(size_t network) const {
   return scheduler_->networks[network].wide();
 }
 size_t Executor::width() const { return scheduler_->width(); }
+size_t Executor::streams() const { return scheduler_->streams(); }
+void Executor::load_streams() {
+  for (Sessions& network : scheduler_->networks) network.streamed();
+}
+std::map<int64_t, BatchCount> Executor::batches() const { return scheduler_->batches(); }
 void Executor::submit(std::span<const std::shared_ptr<Job>> jobs) {
   scheduler_->submit(jobs, true);
 }
@@ -263,6 +288,13 @@ bool Executor::try_submit(const std::shared_ptr<Job>& job) {
 void Executor::enqueue(std::span<const std::shared_ptr<Job>> jobs, Place place) {
   scheduler_->enqueue(jobs, place);
 }
-void Executor::run(const std::shared_ptr<Job>& job) { scheduler_->run(job); }
+void Executor::run(const std::shared_ptr<Job>& job) {
+  if (scheduler_->try_run(job, 0)) return;
+  submit({&job, 1});
+  job->wait();
+}
+bool Executor::try_run(const std::shared_ptr<Job>& job) {
+  return scheduler_->try_run(job, SIZE_MAX);
+}
 
 }  // namespace inferry
