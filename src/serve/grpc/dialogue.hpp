@@ -1,0 +1,10 @@
+#pragma once
+
+#include "serve/net/dialogue.hpp"
+#include "serve/service.hpp"
+
+namespace inferry::serve::grpc {
+
+std::unique_ptr<Dialogue> open(Service& service, Link link);
+
+}  // namespace inferry::serve::grpc
