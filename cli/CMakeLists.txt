@@ -2,8 +2,9 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 # Both the native binary and the Python module link this.
-add_library(inferry_commands STATIC
-  cli.cpp drawings.cpp eval.cpp init.cpp inputs.cpp inspect.cpp readable.cpp run.cpp terminal.cpp)
+file(GLOB commands CONFIGURE_DEPENDS *.cpp)
+list(FILTER commands EXCLUDE REGEX /main.cpp$)
+add_library(inferry_commands STATIC ${commands})
 target_include_directories(inferry_commands PUBLIC .)
 target_link_libraries(inferry_commands PUBLIC inferry PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 

@@ -4,6 +4,7 @@
 
 #include "commands.hpp"
 #include "inferry/system.hpp"
+#include "serve_options.hpp"
 #include "terminal.hpp"
 
 namespace inferry::cli {
@@ -24,6 +25,7 @@ struct Arguments {
   std::string decode = "exact";
   std::vector<std::string> engine_options;
   ModelOptions options;
+  ServeArguments serving;
 
   ModelOptions resolved_options() const {
     ModelOptions resolved = options;
@@ -40,14 +42,7 @@ struct Arguments {
   }
 };
 
-CLI::App* add_model_command(CLI::App& app, const std::string& name, const std::string& summary,
-                            Arguments& arguments) {
-  CLI::App* command = app.add_subcommand(name, summary);
-  command
-      ->add_option("MODEL", arguments.model,
-                   "A Hugging Face name, a model folder or a network's file")
-      ->required();
-  command->add_flag("--json", arguments.as_json, "Print JSON, one line for each answer");
+CLI::App* add_engine_options(CLI::App* command, Arguments& arguments) {
   command
       ->add_option("--engine", arguments.options.engine,
                    "auto, onnxruntime, openvino, paddle, torch or mindspore")
@@ -63,6 +58,17 @@ CLI::App* add_model_command(CLI::App& app, const std::string& name, const std::s
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
   return command;
+}
+
+CLI::App* add_model_command(CLI::App& app, const std::string& name, const std::string& summary,
+                            Arguments& arguments) {
+  CLI::App* command = app.add_subcommand(name, summary);
+  command
+      ->add_option("MODEL", arguments.model,
+                   "A Hugging Face name, a model folder or a network's file")
+      ->required();
+  command->add_flag("--json", arguments.as_json, "Print JSON, one line for each answer");
+  return add_engine_options(command, arguments);
 }
 
 void add_commands(CLI::App& app, Arguments& arguments) {
@@ -107,6 +113,8 @@ void add_commands(CLI::App& app, Arguments& arguments) {
       *add_model_command(app, "eval", "Score a model on labelled pictures: top-1, mAP or mIoU",
                          arguments),
       arguments.eval);
+  CLI::App* serving = app.add_subcommand("serve", "Answer over HTTP and gRPC");
+  add_serve_options(*add_engine_options(serving, arguments), arguments.serving);
 
   CLI::App* init =
       app.add_subcommand("init", "Draft an inferry.yaml for a bare network, marking each guess");
@@ -135,6 +143,7 @@ bool dispatch(const std::string& command, const Arguments& arguments, const Hook
     throw Error(ErrorCode::unsupported,
                 "eval needs the Python package: pip install 'inferry[eval]'");
   const ModelOptions options = arguments.resolved_options();
+  if (command == "serve") return serve(arguments.serving, options, hooks);
   const std::filesystem::path model =
       hooks.resolve ? hooks.resolve(arguments.model) : std::filesystem::path(arguments.model);
   if (command == "eval") {

@@ -17,6 +17,7 @@ find_path(HEIF_INCLUDE_DIR libheif/heif.h REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX /draw/text/[^/]*$)
+list(FILTER sources EXCLUDE REGEX /src/serve/)
 add_library(inferry SHARED ${sources})
 add_library(inferry::inferry ALIAS inferry)
 target_compile_features(inferry PUBLIC cxx_std_20)

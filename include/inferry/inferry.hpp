@@ -7,6 +7,7 @@
 #include "inferry/executor.hpp"
 #include "inferry/model.hpp"
 #include "inferry/preprocess.hpp"
+#include "inferry/serve.hpp"
 #include "inferry/session.hpp"
 #include "inferry/system.hpp"
 #include "inferry/tensor.hpp"

@@ -29,6 +29,7 @@ struct ModelOptions {
   Device device{};
   int threads = 0;     ///< For decoding and the engine together. 0 is every core.
   int batch_size = 1;  ///< The most pictures in one run of the network.
+  int streams = 0;     ///< The most runs of the network at once. 0 is one for each thread.
   Decode decode = Decode::exact;
   Limits limits{};
   EngineOptions options{};

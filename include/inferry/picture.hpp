@@ -80,5 +80,7 @@ class INFERRY_API Picture {
 
 /// The picture as a viewer shows it: [height, width, 3] uint8 RGB, upright, over white.
 INFERRY_API Tensor decode(const Picture& picture, const Limits& limits = {});
+/// How many pixels the picture has, by its header.
+INFERRY_API int64_t count_pixels(const Picture& picture, const Limits& limits = {});
 
 }  // namespace inferry

@@ -100,6 +100,10 @@ std::unique_ptr<Decoder> open_picture(const Picture& picture, const Limits& limi
       picture.content());
 }
 
+int64_t count_pixels(const Picture& picture, const Limits& limits) {
+  return open_picture(picture, limits)->header().size.area();
+}
+
 Size checked_size(int64_t height, int64_t width, const Limits& limits, std::string_view what) {
   if (height < 1 || width < 1) {
     fail(ErrorCode::invalid_picture, "{} is {} wide and {} high, so it has no pixels", what, width,

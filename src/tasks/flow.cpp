@@ -19,8 +19,9 @@ const Stage& Stages::add(ModelSpec spec,
   if (executor_) {
     network = executor_->add_network(source, session);
   } else {
-    executor_ = std::make_unique<Executor>(source, session,
-                                           ExecutorOptions{.max_batch = options_.batch_size});
+    executor_ = std::make_unique<Executor>(
+        source, session,
+        ExecutorOptions{.max_batch = options_.batch_size, .streams = options_.streams});
   }
   return about(spec.model.native(), [&]() -> const Stage& {
     if (fit) fit(executor_->session(network), spec);
