@@ -3,7 +3,7 @@ import platform
 import re
 from pathlib import Path
 
-from bench import measuring, preprocessing, runtime, tasks
+from bench import measuring, preprocessing, runtime, serving, tasks
 
 TABLES = {
     function.__name__: function
@@ -22,6 +22,10 @@ TABLES = {
         tasks.yolo,
         tasks.hub,
         tasks.ocr,
+        serving.serve_pictures,
+        serving.serve_tensors,
+        serving.serve_alone,
+        serving.serve_overload,
     )
 }
 

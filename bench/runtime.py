@@ -20,7 +20,7 @@ MOBILENET = "timm/mobilenetv3_small_100.lamb_in1k"
 PICTURE = (1, 3, 224, 224)
 
 
-def _write_tiny_model(file: Path) -> None:
+def write_tiny_model(file: Path) -> None:
     x, y = (
         onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, 4]) for name in "xy"
     )
@@ -50,7 +50,7 @@ def layer() -> None:
         "difference",
     )
     with tempfile.NamedTemporaryFile(suffix=".onnx") as tiny:
-        _write_tiny_model(Path(tiny.name))
+        write_tiny_model(Path(tiny.name))
         cases = [
             ("one Relu", tiny.name, (1, 4), 2000),
             ("ResNet-18", str(inferry.pull(RESNET18) / "model.onnx"), PICTURE, 1),
@@ -114,7 +114,7 @@ def engines() -> None:
         shared / "pplcnet_x0_25_textline_ori": (1, 3, 80, 160),
     }
     with tempfile.TemporaryDirectory() as folder:
-        _write_tiny_model(tiny := Path(folder, "one Relu.onnx"))
+        write_tiny_model(tiny := Path(folder, "one Relu.onnx"))
         for model, shape in {**models, tiny: (1, 4)}.items():
             loads = [partial(inferry.Session, model, engine=engine, threads=1) for engine in NATIVE]
             sessions = [load() for load in loads]

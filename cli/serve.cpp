@@ -80,7 +80,11 @@ std::string greeting(const Server& server, const ServerOptions& options) {
 bool serve(const ServeArguments& arguments, const ModelOptions& model, const Hooks& hooks) {
   ServerOptions options = arguments.options;
   options.model = model;
-  options.log = log_line;
+  options.log = [](std::string_view line) {
+    // Paddle takes SIGTERM for itself as it loads, and every load is logged.
+    catch_signal(SIGTERM);
+    log_line(line);
+  };
   options.poll = duration_of(arguments.poll_seconds);
   options.limits.timeout = duration_of(arguments.timeout_seconds);
   if (arguments.has_no_grpc) options.grpc_port.reset();

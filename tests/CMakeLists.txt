@@ -37,4 +37,7 @@ add_executable(classify EXCLUDE_FROM_ALL ../examples/classify/main.cpp)
 target_link_libraries(classify PRIVATE inferry::inferry)
 
 add_custom_target(cpp_tests DEPENDS inferry_tests inferry_text inferry_engine_onnxruntime inferry_engine_openvino)
+if(INFERRY_SERVER)
+  add_dependencies(cpp_tests inferry_cli inferry_serve)
+endif()
 add_custom_target(test_helpers DEPENDS inferry_engine_outdated test_operator_onnxruntime test_operator_openvino classify)

@@ -1,6 +1,7 @@
 """Packages that only one test or benchmark needs, kept out of the development environment."""
 
 import hashlib
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +16,14 @@ def extra_packages(*requirements: str, environment: dict[str, str] | None = None
     with FileLock(f"{folder}.lock"):
         if not (folder / ".complete").exists():
             pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--upgrade"]
+            pip.append("--no-compile")
             subprocess.run([*pip, "--target", folder, *requirements], check=True, env=environment)
             (folder / ".complete").touch()
     return folder
+
+
+def own_python(name: str) -> tuple[list[str], dict[str, str]]:
+    """The command and variables of a Python that sees only tools/requirements/`name`.txt."""
+    lines = (Path(__file__).parent / f"requirements/{name}.txt").read_text().splitlines()
+    folder = extra_packages(*(line for line in lines if not line.startswith("#")))
+    return [sys.executable, "-S"], {**os.environ, "PYTHONPATH": str(folder)}

@@ -2,9 +2,11 @@
 
 ensure_environment "$root/tests/fuzz/environment.yml"
 CXX="$prefix/bin/clang++" CXXFLAGS="-isystem $environment/include" \
-  build fuzz picture_fuzzer config_fuzzer orientation_fuzzer onnx_fuzzer
+  build fuzz picture_fuzzer config_fuzzer orientation_fuzzer onnx_fuzzer server_fuzzer
 
-for target in picture:formats config:configs orientation:none onnx:models; do
+python tests/fuzz/server_seeds.py build/fuzz/corpus/server
+
+for target in picture:formats config:configs orientation:none onnx:models server:none; do
   name=${target%:*} seeds=${INFERRY_TEST_DATA:-}/${target#*:}
   mkdir -p "build/fuzz/corpus/$name"
   [[ -n ${INFERRY_TEST_DATA:-} && -d $seeds ]] || seeds=

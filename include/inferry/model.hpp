@@ -29,7 +29,6 @@ struct ModelOptions {
   Device device{};
   int threads = 0;     ///< For decoding and the engine together. 0 is every core.
   int batch_size = 1;  ///< The most pictures in one run of the network.
-  int streams = 0;     ///< The most runs of the network at once. 0 is one for each thread.
   Decode decode = Decode::exact;
   Limits limits{};
   EngineOptions options{};
@@ -38,6 +37,7 @@ struct ModelOptions {
   std::optional<bool> normalize{};  ///< Whether embeddings are scaled to a length of 1.
   bool raw = false;                 ///< Results hold `outputs` and `mapping`, and no answer.
   Postprocessor postprocess{};      ///< In place of the built-in one.
+  int streams = 0;  ///< The most runs of a network at once. 0 is one for each thread.
 };
 
 class Executor;

@@ -13,6 +13,9 @@ find_package(simdjson REQUIRED)
 find_library(NGHTTP2_LIBRARY nghttp2 REQUIRED)
 find_library(PROMETHEUS_LIBRARY prometheus-cpp-core REQUIRED)
 
+# Its time goes to system calls, so -O3 would only lengthen the build.
+string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
 # The page's files and the OpenAPI description become string literals.
 file(GLOB assets CONFIGURE_DEPENDS page/* http/openapi.json)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${assets})
@@ -23,10 +26,10 @@ foreach(asset IN LISTS assets)
 endforeach()
 
 add_library(inferry_protocol OBJECT)
-protobuf_generate(TARGET inferry_protocol PROTOS inference.proto)
+protobuf_generate(TARGET inferry_protocol PROTOS inference.proto management.proto)
 target_link_libraries(inferry_protocol PUBLIC protobuf::libprotobuf)
 target_include_directories(inferry_protocol SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
-target_compile_options(inferry_protocol PRIVATE -w)
+target_compile_options(inferry_protocol PRIVATE -w -O1)
 
 # All but the sockets, which is what the fuzzers run.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp grpc/*.cpp http/*.cpp models/*.cpp)

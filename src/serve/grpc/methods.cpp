@@ -4,7 +4,7 @@
 #include <google/protobuf/json/json.h>
 
 #include "core/protobuf.hpp"
-#include "inference.pb.h"
+#include "management.pb.h"
 #include "serve/wire_tensors.hpp"
 
 namespace inferry::serve::grpc {

@@ -1,13 +1,14 @@
 #include "serve/models/config.hpp"
 
 #include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/text_format.h>
 
 #include <fstream>
 
 #include "core/fail.hpp"
 #include "core/words.hpp"
-#include "inference.pb.h"
+#include "management.pb.h"
 #include "serve/text.hpp"
 
 namespace inferry::serve {
@@ -31,6 +32,25 @@ struct FirstFault final : google::protobuf::io::ErrorCollector {
   std::string text;
 };
 
+/// Protobuf skips an unknown list only after a colon, and ends a comment only at a line feed.
+std::string respelled(std::string_view text, FirstFault& fault) {
+  namespace io = google::protobuf::io;
+  std::string lines(without_bom(text));
+  if (lines.find('\n') == std::string::npos) std::ranges::replace(lines, '\r', '\n');
+  io::ArrayInputStream stream(lines.data(), static_cast<int>(lines.size()));
+  io::Tokenizer tokens(&stream, &fault);
+  tokens.set_comment_style(io::Tokenizer::SH_COMMENT_STYLE);
+  tokens.set_allow_f_after_float(true);
+  std::string spelled;
+  for (int line = 0; tokens.Next(); line = tokens.current().line) {
+    spelled.append(tokens.current().line - line, '\n');
+    const bool lacks_colon =
+        tokens.current().text == "[" && tokens.previous().type == io::Tokenizer::TYPE_IDENTIFIER;
+    spelled += (lacks_colon ? ":" : " ") + tokens.current().text;
+  }
+  return spelled;
+}
+
 Written parse_text(std::string_view text) {
   if (text.find('\0') != std::string_view::npos)
     fail(ErrorCode::invalid_config, "it is not UTF-8 text; if it is UTF-16, save it as UTF-8");
@@ -41,7 +61,7 @@ Written parse_text(std::string_view text) {
   parser.AllowCaseInsensitiveField(true);
   parser.SetRecursionLimit(kMaxDepth);
   Written written;
-  if (!parser.ParseFromString(without_bom(text), &written) || !fault.text.empty())
+  if (!parser.ParseFromString(respelled(text, fault), &written) || !fault.text.empty())
     fail(ErrorCode::invalid_config, "{}", fault.text);
   return written;
 }

@@ -2,6 +2,8 @@
 
 #include <malloc.h>
 
+#include <utility>
+
 #include "core/fail.hpp"
 #include "core/words.hpp"
 #include "inferry/system.hpp"
