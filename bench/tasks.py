@@ -18,7 +18,7 @@ import transformers
 
 import inferry
 from bench.measuring import Table, best_times, each, ratio
-from bench.photos import DATA
+from bench.photos import data_folder
 
 sys.path.append(str(Path(__file__).parents[1] / "tests/python"))
 from originals import rapidocr_models, transformers_models, ultralytics_models
@@ -28,8 +28,8 @@ _COLUMNS = ("Model", "Photos", "Objects", "Peer, ms", "Inferry, ms", "Ratio")
 
 def _photo_sets(count: int) -> dict[str, list[Path]]:
     return {
-        "COCO": sorted(DATA.glob("coco/images/*"))[1::4][:count],
-        "1080p": sorted(DATA.glob("frames/*.jpg")),
+        "COCO": sorted(data_folder().glob("coco/images/*"))[1::4][:count],
+        "1080p": sorted(data_folder().glob("frames/*.jpg")),
     }
 
 
@@ -153,7 +153,7 @@ def ocr() -> None:
             "Ratios",
         ),
     )
-    shared = [DATA / "text" / name for name in ("ch_en_num.jpg", "japan.jpg")]
+    shared = [data_folder() / "text" / name for name in ("ch_en_num.jpg", "japan.jpg")]
     sets = {
         "Receipts": [rapidocr_models.page("receipt", seed)[0] for seed in range(20, 24)],
         "Letters": [rapidocr_models.page("letter", seed)[0] for seed in range(20, 22)],

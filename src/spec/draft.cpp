@@ -3,14 +3,17 @@
 #include "core/words.hpp"
 #include "spec/dialects.hpp"
 #include "spec/inferry_yaml_writer.hpp"
+#include "spec/output_guess.hpp"
 #include "spec/vocabulary.hpp"
 
 namespace inferry {
 namespace {
 
 namespace fs = std::filesystem;
+using Head = ModelSpec::Head;
 
 constexpr int kUsualSide = 224;
+constexpr int kUsualDetectorSide = 640;
 
 struct PictureInput {
   Layout layout = Layout::nchw;
@@ -40,18 +43,6 @@ PictureInput picture_input(const Session& session) {
        "it has no input of four dimensions that could take pictures; use it through a Session");
 }
 
-/// The number of classes, if the outputs look like a classifier's.
-std::optional<int64_t> class_count(const Session& session) {
-  if (session.outputs().size() != 1) return std::nullopt;
-  const auto& shape = session.outputs()[0].shape;
-  if (!shape || shape->size() < 2 ||
-      !std::ranges::all_of(std::span(*shape).subspan(2),
-                           [](const Dimension& side) { return side.size == 1; })) {
-    return std::nullopt;
-  }
-  return (*shape)[1].size;
-}
-
 std::optional<fs::path> labels_beside(const fs::path& file, int64_t classes) {
   std::error_code unreadable;
   for (const auto& entry : fs::directory_iterator(fs::absolute(file).parent_path(), unreadable)) {
@@ -70,43 +61,52 @@ std::string guessed(const std::string& line, std::string_view why) {
   return std::format("{}  # guess: {}\n", line, why);
 }
 
+bool is_yolo(std::optional<Head> head) {
+  return head == Head::yolox || head == Head::yolo || head == Head::yolov5 || head == Head::rows;
+}
+
+std::string resize_line(const PictureInput& input, std::optional<Head> head) {
+  const int side = head ? kUsualDetectorSide : kUsualSide;
+  const Size size = input.size.value_or(Size{side, side});
+  const Align align = head == Head::yolox ? Align::top_left : Align::center;
+  const Step step =
+      is_yolo(head) ? Step(Letterbox{.size = size, .align = align}) : Step(Resize{.size = size});
+  if (!input.size) return guessed(yaml_step(step), "the size too, since the model takes any");
+  return guessed(yaml_step(step), is_yolo(head)
+                                      ? "as usual for this head"
+                                      : "the filter, the library, and stretching without a crop");
+}
+
+std::string normalize_line(const PictureInput& input, std::optional<Head> head) {
+  if (input.is_bytes || head == Head::yolox) return "";
+  if (input.is_grey || is_yolo(head))
+    return guessed(yaml_step(Normalize{.scale = kUnitScale}), "values of 0 to 1");
+  return guessed(yaml_step(Normalize{kUnitScale, kImagenetMean, kImagenetStd}),
+                 "ImageNet's mean and std");
+}
+
 }  // namespace
 
 std::string draft_yaml(const Session& session, const fs::path& file) {
   const PictureInput input = about(file.native(), [&] { return picture_input(session); });
-  const auto classes = class_count(session);
+  const OutputGuess guess = guess_from_outputs(session.outputs(), input.layout, input.size);
   std::string text = std::format(
       "# Check each guess against the code that trained this model.\nversion: {}\n", kSpecVersion);
-  text +=
-      classes
-          ? guessed("task: classify", "it has one output, with a row for each picture")
-          : guessed(
-                std::format(
-                    "task: {}",
-                    session.outputs().size() == 1 &&
-                            session.outputs()[0].shape.value_or(std::vector<Dimension>()).size() ==
-                                4
-                        ? "segment"
-                        : "detect"),
-                "from the shapes of its outputs");
+  text += guessed(std::format("task: {}", to_string(guess.task)), "from the shapes of its outputs");
   text += std::format("model: {}\n", yaml_text(file.filename()));
-  const auto labels = classes ? labels_beside(file, *classes) : std::nullopt;
+  const auto labels = guess.classes > 0 ? labels_beside(file, guess.classes) : std::nullopt;
   text += labels ? guessed("labels: " + yaml_text(*labels), "it has a line for each class")
                  : "# labels: labels.txt\n";
 
-  const std::string section = std::format("input: {{layout: {}, color: {}}}",
-                                          word_for(input.layout), input.is_grey ? "grey" : "rgb");
+  const std::string section =
+      std::format("input: {{layout: {}, color: {}}}", word_for(input.layout),
+                  input.is_grey ? "grey" : (guess.head == Head::yolox ? "bgr" : "rgb"));
   text += input.is_grey ? section + "\n"
-                        : guessed(section, "rgb; models trained through OpenCV often take bgr");
-  text += "preprocess:\n";
-  text += guessed(yaml_step(Resize{.size = input.size.value_or(Size{kUsualSide, kUsualSide})}),
-                  input.size ? "the filter, the library, and stretching without a crop"
-                             : "the size too, since the model takes any");
-  if (input.is_bytes) return text;
-  const Normalize normalize = input.is_grey ? Normalize{.scale = kUnitScale}
-                                            : Normalize{kUnitScale, kImagenetMean, kImagenetStd};
-  return text + guessed(yaml_step(normalize),
-                        input.is_grey ? "values of 0 to 1" : "ImageNet's mean and std");
+                        : guessed(section, "models trained through OpenCV often take bgr");
+  text += "preprocess:\n" + resize_line(input, guess.head) + normalize_line(input, guess.head);
+  if (!guess.head) return text;
+  return text + guessed(std::format("postprocess: {{head: {}}}", word_for(*guess.head)),
+                        "from the shapes of its outputs");
 }
 
 }  // namespace inferry
