@@ -5,6 +5,22 @@
 #include "runtime/registry.hpp"
 
 namespace inferry {
+namespace {
+
+/// As in PP-OCR's networks, which spell out their activations and scales.
+bool has_loose_arithmetic(const OnnxOutline& onnx) {
+  const auto count = [&](std::initializer_list<const char*> types) {
+    int total = 0;
+    for (const char* type : types)
+      total += onnx.operators.contains(type) ? onnx.operators.at(type) : 0;
+    return total;
+  };
+  const int convolutions = count({"Conv"});
+  return convolutions >= 10 && convolutions > 2 * count({"MatMul"}) &&
+         2 * count({"Add", "Mul", "Div", "Clip"}) > 3 * convolutions;
+}
+
+}  // namespace
 
 std::vector<Candidate> engines_by_preference(const std::optional<OnnxOutline>& onnx) {
   std::vector<Candidate> candidates = {
@@ -16,6 +32,9 @@ std::vector<Candidate> engines_by_preference(const std::optional<OnnxOutline>& o
         {"openvino",
          "the file lists its weights as inputs, which keeps onnxruntime from optimising it"},
         candidates[0]};
+  } else if (onnx && has_loose_arithmetic(*onnx)) {
+    candidates = {{"openvino", "it joins this network's many small steps to their convolutions"},
+                  candidates[0]};
   }
   for (const std::string& name : known_engines()) {
     if (std::ranges::count(candidates, name, &Candidate::engine) == 0)

@@ -18,9 +18,11 @@ using protobuf::Message;
 constexpr uint64_t kModelVersion = 1;
 constexpr uint64_t kModelGraph = 7;
 constexpr uint64_t kModelMetadata = 14;
+constexpr uint64_t kGraphNode = 1;
 constexpr uint64_t kGraphInitializer = 5;
 constexpr uint64_t kGraphInput = 11;
 constexpr uint64_t kGraphOutput = 12;
+constexpr uint64_t kNodeType = 4;
 constexpr uint64_t kTensorName = 8;
 constexpr uint64_t kFirst =
     1;  // A value's name, a type's tensor, a shape's dimension, its size, a key.
@@ -60,6 +62,7 @@ OnnxOutline::OnnxOutline(std::span<const uint8_t> file) {
   });
   std::set<std::string> weights;
   for_each_field(*graph, [&](const Field& field) {
+    if (field.number == kGraphNode) ++operators[find_text(field.bytes, kNodeType)];
     if (field.number == kGraphInitializer) weights.insert(find_text(field.bytes, kTensorName));
     if (field.number == kGraphInput) inputs.push_back(read_value(field.bytes));
     if (field.number == kGraphOutput) outputs.push_back(read_value(field.bytes));

@@ -14,8 +14,9 @@ struct OnnxOutline {
   std::vector<TensorInfo> inputs;  ///< Names and shapes, without the weights that old files list.
   std::vector<TensorInfo> outputs;
   std::map<std::string, std::string> metadata;
-  bool has_overridable_weights =
-      false;  ///< Weights that are inputs too, in a file new enough to mean it.
+  std::map<std::string, int> operators;  ///< How many of each type the main graph has.
+  /// Weights that are inputs too, in a file new enough to mean it.
+  bool has_overridable_weights = false;
 };
 
 }  // namespace inferry
