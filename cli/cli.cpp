@@ -15,10 +15,10 @@ constexpr int kWrongUsage = 2;
 
 struct Arguments {
   std::string model;
-  std::vector<std::string> inputs;
+  RunArguments run;
+  double seconds = 6;
   std::string out;
   std::string task;
-  std::optional<std::filesystem::path> draw_into;
   EvalArguments eval;
   bool as_json = false;
   std::string device = "cpu";
@@ -71,15 +71,12 @@ CLI::App* add_model_command(CLI::App& app, const std::string& name, const std::s
   return add_engine_options(command, arguments);
 }
 
-void add_commands(CLI::App& app, Arguments& arguments) {
-  CLI::App* run =
-      add_model_command(app, "run", "Give a model's answer for each picture", arguments);
-  run->add_option("INPUT", arguments.inputs,
+CLI::App* add_picture_command(CLI::App& app, const std::string& name, const std::string& summary,
+                              Arguments& arguments) {
+  CLI::App* run = add_model_command(app, name, summary, arguments);
+  run->add_option("INPUT", arguments.run.inputs,
                   "Picture files, folders of them, or - for one on standard input")
       ->required();
-  run->add_option("--draw", arguments.draw_into,
-                  "Also save each picture with its answer drawn on it; no file is overwritten")
-      ->type_name("DIR");
   run->add_option("--top-k", arguments.options.filters.top_k,
                   "How many classes to give; 5 unless the config says otherwise");
   Filters& filters = arguments.options.filters;
@@ -102,10 +99,35 @@ void add_commands(CLI::App& app, Arguments& arguments) {
       ->capture_default_str();
   run->add_option("--max-pixels", arguments.options.limits.max_pixels, "Refuse larger pictures")
       ->capture_default_str();
+  return run;
+}
+
+void add_run_command(CLI::App& app, Arguments& arguments) {
+  CLI::App* run =
+      add_picture_command(app, "run", "Give a model's answer for each picture", arguments);
+  run->add_option("--draw", arguments.run.draw_into,
+                  "Also save each picture with its answer drawn on it; no file is overwritten")
+      ->type_name("DIR");
+  CLI::Option* out = run->add_option("--out", arguments.run.out,
+                                     "Write JSON lines to this new file, not the screen")
+                         ->type_name("FILE");
+  CLI::Option* resume = run->add_flag("--resume", arguments.run.resumes,
+                                      "Add only the pictures that have no line in it yet")
+                            ->needs(out);
+  run->add_flag("--overwrite", arguments.run.overwrites, "Replace it if it exists")
+      ->needs(out)
+      ->excludes(resume);
   run->footer(
       "Example: inferry run timm/resnet18.a1_in1k cat.jpg photos/\nA picture that fails costs only "
       "its own answer, and makes the exit status 1.");
+}
 
+void add_commands(CLI::App& app, Arguments& arguments) {
+  add_run_command(app, arguments);
+  add_picture_command(app, "bench", "Time a model on your pictures", arguments)
+      ->add_option("--seconds", arguments.seconds, "Half one at a time, and half as a stream")
+      ->check(CLI::Range(0.0, 86'400.0))
+      ->capture_default_str();
   add_model_command(app, "inspect",
                     "Show a model's engine, inputs, outputs and resolved inferry.yaml", arguments);
 
@@ -150,9 +172,10 @@ bool dispatch(const std::string& command, const Arguments& arguments, const Hook
     return print_evaluation(hooks.evaluate(load(model, options), arguments.eval), arguments.as_json,
                             arguments.eval.per_class);
   }
-  return command == "run"
-             ? run(model, options, arguments.inputs, arguments.as_json, arguments.draw_into)
-             : inspect(model, options, arguments.as_json);
+  if (command == "bench")
+    return bench(model, options, arguments.run.inputs, arguments.seconds, arguments.as_json);
+  return command == "run" ? run(model, options, arguments.run, arguments.as_json)
+                          : inspect(model, options, arguments.as_json);
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "inputs.hpp"
 
+#include <dirent.h>
+
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -24,6 +26,14 @@ Picture::Content standard_input() {
   return Picture::Encoded{*bytes, bytes};
 }
 
+/// A link to a folder counts as a file, since such links may form a loop.
+fs::file_type type_of(const fs::path& path, unsigned char listed) {
+  if (listed == DT_REG) return fs::file_type::regular;
+  std::error_code ignored;
+  if (fs::is_directory(fs::symlink_status(path, ignored))) return fs::file_type::directory;
+  return fs::is_other(fs::status(path, ignored)) ? fs::file_type::unknown : fs::file_type::regular;
+}
+
 }  // namespace
 
 bool has_picture_extension(const fs::path& file) {
@@ -43,38 +53,36 @@ std::optional<Picture> Inputs::next() {
   arguments_.pop_front();
   if (argument == "-") return Picture(standard_input(), argument);
   if (std::error_code ignored; !fs::is_directory(argument, ignored)) return Picture(argument);
-  if (auto failed = open_folder(argument)) return failed;
+  folders_.emplace_back(argument);
   if (auto picture = next_in_folder()) return picture;
   return Picture(Error(ErrorCode::not_found, "the folder holds no pictures"), argument);
 }
 
 std::optional<Picture> Inputs::next_in_folder() {
-  while (!unvisited_.empty()) {
-    const fs::directory_entry entry = std::move(unvisited_.back());
-    unvisited_.pop_back();
-    if (is_output_ && is_output_(entry.path())) continue;
-    std::error_code ignored;
-    // Links to folders are not followed, since they may form a loop.
-    if (entry.is_directory(ignored) && !entry.is_symlink(ignored)) {
-      if (auto failed = open_folder(entry.path())) return failed;
-    } else if (has_picture_extension(entry.path()) && !entry.is_other(ignored)) {
-      return Picture(entry.path());
+  while (!folders_.empty()) {
+    std::optional<FolderListing::Entry> entry;
+    try {
+      entry = folders_.back().next();
+    } catch (const std::system_error& error) {
+      return Picture(Error(ErrorCode::invalid_argument, error.code().message()),
+                     folders_.back().folder().string());
+    }
+    if (!entry) {
+      folders_.pop_back();
+      continue;
+    }
+    const fs::path path = folders_.back().folder() / entry->name;
+    if (is_output_ && is_output_(path)) continue;
+    const fs::file_type type = type_of(path, entry->type);
+    if (type == fs::file_type::directory) {
+      folders_.emplace_back(path);
+    } else if (type == fs::file_type::regular && has_picture_extension(path)) {
+      return Picture(path);
     } else {
       ++skipped_;
     }
   }
   return std::nullopt;
-}
-
-std::optional<Picture> Inputs::open_folder(const fs::path& folder) {
-  const auto first = std::ssize(unvisited_);
-  std::error_code error;
-  for (const auto& entry : fs::directory_iterator(folder, error)) {
-    if (!entry.path().filename().native().starts_with('.')) unvisited_.push_back(entry);
-  }
-  std::sort(unvisited_.begin() + first, unvisited_.end(), std::greater());
-  if (!error) return std::nullopt;
-  return Picture(Error(ErrorCode::invalid_argument, error.message()), folder.string());
 }
 
 }  // namespace inferry::cli

@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 
+#include "folder_listing.hpp"
 #include "inferry/picture.hpp"
 
 namespace inferry::cli {
@@ -26,11 +27,10 @@ class Inputs {
 
  private:
   std::optional<Picture> next_in_folder();
-  std::optional<Picture> open_folder(const std::filesystem::path& folder);
 
   std::deque<std::string> arguments_;
   Test is_output_;
-  std::vector<std::filesystem::directory_entry> unvisited_;  // The next one last.
+  std::vector<FolderListing> folders_;  // Each within the one before.
   int64_t skipped_ = 0;
 };
 

@@ -1,11 +1,29 @@
 #include "terminal.hpp"
 
+#include <unistd.h>
+
 #include <cerrno>
 #include <cstdio>
 #include <format>
+#include <optional>
 #include <system_error>
 
 namespace inferry::cli {
+namespace {
+
+thread_local std::string status;
+
+/// Takes the status line away for as long as it lives.
+struct StatusHidden {
+  StatusHidden() {
+    if (!status.empty()) std::fputs("\r\x1b[K", stderr);
+  }
+  ~StatusHidden() { std::fputs(status.c_str(), stderr); }
+  StatusHidden(const StatusHidden&) = delete;
+  StatusHidden& operator=(const StatusHidden&) = delete;
+};
+
+}  // namespace
 
 std::string printable(std::string_view text) {
   std::string shown;
@@ -25,12 +43,20 @@ std::string printable(std::string_view text) {
 }
 
 void print(std::string_view text) {
+  std::optional<StatusHidden> hidden;
+  if (!status.empty() && isatty(STDOUT_FILENO) != 0) hidden.emplace();
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     throw std::system_error(errno, std::generic_category(), "cannot write the output");
   }
 }
 
+void show_status(std::string text) {
+  const StatusHidden hidden;
+  status = std::move(text);
+}
+
 void report(std::string_view message) {
+  const StatusHidden hidden;
   std::fputs(("inferry: " + printable(message) + "\n").c_str(), stderr);
 }
 

@@ -12,5 +12,8 @@ std::string printable(std::string_view text);
 void print(std::string_view text);
 /// Writes a printable line to standard error.
 void report(std::string_view message);
+/// Keeps a line on standard error, a terminal, below all else that this thread writes. Empty text
+/// removes it.
+void show_status(std::string text);
 
 }  // namespace inferry::cli

@@ -49,6 +49,8 @@ class INFERRY_API Model {
  public:
   /// Gives the next picture, or nothing at the end.
   using Source = std::function<std::optional<Picture>()>;
+  /// The waiting thread calls it about 20 times a second. What it throws ends the wait.
+  using Watch = std::function<void()>;
 
   explicit Model(const ModelSpec& spec, const ModelOptions& options = {});
 
@@ -61,11 +63,12 @@ class INFERRY_API Model {
   /// By class id. Empty for a model without labels.
   const std::vector<std::string>& labels() const;
 
-  /// Throws if the picture fails.
-  Result operator()(const Picture& picture, const Filters& filters = {}) const;
+  /// Throws if the picture fails. In both forms, a watch that throws cancels the work.
+  Result operator()(const Picture& picture, const Filters& filters = {},
+                    const Watch& watch = nullptr) const;
   /// In order. A picture that fails gets a result with `error` set.
-  std::vector<Result> operator()(std::span<const Picture> pictures,
-                                 const Filters& filters = {}) const;
+  std::vector<Result> operator()(std::span<const Picture> pictures, const Filters& filters = {},
+                                 const Watch& watch = nullptr) const;
   /// As for a list, in bounded memory. It reads a few pictures ahead, and copies those that are
   /// arrays or bytes, so the source may reuse its buffer.
   ResultStream stream(Source source, const Filters& filters = {}) const;
@@ -89,7 +92,7 @@ class INFERRY_API ResultStream {
   ~ResultStream();
 
   /// Nothing at the end. What the source throws comes after the results of all earlier pictures.
-  std::optional<Result> next();
+  std::optional<Result> next(const Model::Watch& watch = nullptr);
   /// The picture of the latest result, for drawing on. Null before the first.
   std::shared_ptr<const Picture> picture() const;
 

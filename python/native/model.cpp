@@ -16,13 +16,19 @@ using namespace nb::literals;
 using HeldModel = DroppedWithoutGil<Model>;
 using HeldStream = DroppedWithoutGil<ResultStream>;
 
+/// Lets Ctrl-C end a wait.
+void run_signal_handlers() {
+  const nb::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
 HeldResult with_picture(Result result, std::shared_ptr<const Picture> picture) {
   return {std::move(result), picture, std::move(picture)};
 }
 
 /// Holding every frame would undo a stream's bound on memory, so only a path is kept.
 std::optional<HeldResult> next_result(const HeldStream& stream) {
-  auto result = stream->next();
+  auto result = stream->next(run_signal_handlers);
   if (!result) return std::nullopt;
   HeldResult held = with_picture(*std::move(result), stream->picture());
   if (!std::holds_alternative<Picture::File>(held.kept->content())) held.kept = nullptr;
@@ -112,7 +118,7 @@ void bind_model(nb::module_& module) {
           [](const HeldModel& self, nb::handle object, const Filters& filters) {
             const auto picture = std::make_shared<Picture>(to_picture(object));
             const nb::gil_scoped_release unlocked;
-            return with_picture((*self)(*picture, filters), picture);
+            return with_picture((*self)(*picture, filters, run_signal_handlers), picture);
           },
           "picture"_a.none(), "filters"_a)
       .def("many",
@@ -121,7 +127,7 @@ void bind_model(nb::module_& module) {
              const nb::gil_scoped_release unlocked;
              std::vector<HeldResult> results;
              results.reserve(pictures.size());
-             for (Result& result : (*self)(pictures, filters))
+             for (Result& result : (*self)(pictures, filters, run_signal_handlers))
                results.push_back(
                    with_picture(std::move(result),
                                 std::make_shared<Picture>(std::move(pictures[results.size()]))));

@@ -64,27 +64,40 @@ const std::vector<std::string>& Model::labels() const {
   return state_->stages.first().head().labels.names();
 }
 
-Result Model::operator()(const Picture& picture, const Filters& filters) const {
+Result Model::operator()(const Picture& picture, const Filters& filters, const Watch& watch) const {
   const auto request = std::make_shared<Request>(executor(), picture, state_->select(filters));
   executor().run(state_->flow(*request));
-  Result result = request->take_result();
+  OpenRequests open;
+  open.push_back(request);
+  Result result = open.take_first(watch);
   if (result.error) throw Error(*result.error);
   return result;
 }
 
-std::vector<Result> Model::operator()(std::span<const Picture> pictures,
-                                      const Filters& filters) const {
+std::vector<Result> Model::operator()(std::span<const Picture> pictures, const Filters& filters,
+                                      const Watch& watch) const {
   const Selection selection = state_->select(filters);
-  std::vector<std::shared_ptr<Request>> requests;
-  std::vector<std::shared_ptr<Job>> jobs;
-  for (const Picture& picture : pictures) {
-    requests.push_back(std::make_shared<Request>(executor(), picture, selection));
-    jobs.push_back(state_->flow(*requests.back()));
+  // Two parts are under way at a time. This thread then sleeps through a part instead of waking
+  // for each picture, and other callers get their turns in between.
+  const size_t part = std::max<size_t>(64, 2 * executor().width());
+  std::vector<Result> results;
+  results.reserve(pictures.size());
+  OpenRequests open;
+  while (!pictures.empty() || !open.empty()) {
+    std::vector<std::shared_ptr<Request>> requests;
+    std::vector<std::shared_ptr<Job>> jobs;
+    for (; !pictures.empty() && open.size() + jobs.size() < 2 * part;
+         pictures = pictures.subspan(1)) {
+      requests.push_back(std::make_shared<Request>(executor(), pictures.front(), selection));
+      jobs.push_back(state_->flow(*requests.back()));
+    }
+    executor().enqueue(jobs);
+    open.insert(open.end(), requests.begin(), requests.end());
+    const size_t count = std::min(part, open.size());
+    open[count - 1]->wait(watch);
+    for (size_t i = 0; i < count; ++i) results.push_back(open.take_first(watch));
+    if (watch && !open.empty()) watch();
   }
-  std::vector<Result> results(jobs.size());
-  executor().submit(jobs);
-  // From the last, so that this thread sleeps through the work instead of waking for each picture.
-  for (size_t i = jobs.size(); i-- > 0;) results[i] = requests[i]->take_result();
   return results;
 }
 

@@ -132,8 +132,14 @@ bool Request::is_done() const {
   return is_done_;
 }
 
-void Request::wait() const {
+void Request::wait(const Model::Watch& watch) const {
+  constexpr std::chrono::milliseconds kBetweenLooks{50};
   std::unique_lock lock(mutex_);
+  while (watch && !ended_.wait_for(lock, kBetweenLooks, [&] { return is_done_; })) {
+    lock.unlock();
+    watch();
+    lock.lock();
+  }
   ended_.wait(lock, [&] { return is_done_; });
 }
 
@@ -141,6 +147,18 @@ Result Request::take_result() {
   wait();
   picture_ = nullptr;
   return std::move(result_);
+}
+
+OpenRequests::~OpenRequests() {
+  for (const auto& request : *this) request->cancel();
+  for (const auto& request : *this) request->take_result();
+}
+
+Result OpenRequests::take_first(const Model::Watch& watch) {
+  front()->wait(watch);
+  Result result = front()->take_result();
+  pop_front();
+  return result;
 }
 
 }  // namespace inferry

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <deque>
 
 #include "tasks/stage.hpp"
 
@@ -34,7 +35,7 @@ class Request : public std::enable_shared_from_this<Request> {
 
   void cancel();
   bool is_done() const;
-  void wait() const;
+  void wait(const Model::Watch& watch = nullptr) const;
   /// Waits. Call it once.
   Result take_result();
 
@@ -60,6 +61,16 @@ class Request : public std::enable_shared_from_this<Request> {
   std::optional<Error> failure_;
   Timing timing_;
   bool is_done_ = false;
+};
+
+/// Requests in order. Those that are left when it goes are cancelled, and waited for.
+struct OpenRequests : std::deque<std::shared_ptr<Request>> {
+  OpenRequests() = default;
+  OpenRequests(const OpenRequests&) = delete;
+  OpenRequests& operator=(const OpenRequests&) = delete;
+  ~OpenRequests();
+
+  Result take_first(const Model::Watch& watch = nullptr);
 };
 
 }  // namespace inferry

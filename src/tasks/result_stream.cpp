@@ -1,4 +1,3 @@
-#include <deque>
 #include <utility>
 
 #include "core/fail.hpp"
@@ -36,13 +35,6 @@ Picture snapshot(const Picture& picture) {
 struct ResultStream::State {
   State(std::shared_ptr<Model::State> running, Model::Source pictures, const Filters& filters)
       : model(std::move(running)), source(std::move(pictures)), selection(model->select(filters)) {}
-  State(const State&) = delete;
-  State& operator=(const State&) = delete;
-
-  ~State() {
-    for (const auto& request : pending) request->cancel();
-    for (const auto& request : pending) request->take_result();
-  }
 
   void read_one() {
     try {
@@ -63,7 +55,7 @@ struct ResultStream::State {
   Model::Source source;
   Selection selection;
   std::exception_ptr source_failure;
-  std::deque<std::shared_ptr<Request>> pending;
+  OpenRequests pending;
   std::shared_ptr<const Picture> latest;
 };
 
@@ -72,7 +64,7 @@ ResultStream::ResultStream(ResultStream&&) noexcept = default;
 ResultStream& ResultStream::operator=(ResultStream&&) noexcept = default;
 ResultStream::~ResultStream() = default;
 
-std::optional<Result> ResultStream::next() {
+std::optional<Result> ResultStream::next(const Model::Watch& watch) {
   // Enough that one slow picture at the front leaves no thread idle.
   const size_t window = 4 * state_->model->stages.executor().width();
   auto& pending = state_->pending;
@@ -87,9 +79,7 @@ std::optional<Result> ResultStream::next() {
     return std::nullopt;
   }
   state_->latest = pending.front()->shared_picture();
-  Result result = pending.front()->take_result();
-  pending.pop_front();
-  return result;
+  return pending.take_first(watch);
 }
 
 std::shared_ptr<const Picture> ResultStream::picture() const { return state_->latest; }

@@ -64,7 +64,8 @@ def test_a_picture_from_the_key_to_the_copied_command(page, colors, tmp_path):
         assert [entry["label"] for entry in json.loads(done.stdout)["classes"]] == [MARKUP, "green"]
 
         dropped = page.evaluate_handle(
-            "() => { const d = new DataTransfer(); d.items.add(new File(['text'], 'a.jpg')); return d }"
+            "() => { const d = new DataTransfer();"
+            " d.items.add(new File(['text'], 'a.jpg')); return d }"
         )
         page.dispatch_event("#drop", "drop", {"dataTransfer": dropped})
         assert "not a JPEG" in page.locator("#message:visible").inner_text()
@@ -93,7 +94,8 @@ def test_masks_boxes_and_text_are_drawn_where_they_are(page, colors):
                 const canvas = document.getElementById("canvas");
                 await (await import("./drawing.js")).draw(canvas, null, result);
                 const scale = canvas.width / result.width;
-                const at = ([x, y]) => canvas.getContext("2d").getImageData(x * scale, y * scale, 1, 1);
+                const pen = canvas.getContext("2d");
+                const at = ([x, y]) => pen.getImageData(x * scale, y * scale, 1, 1);
                 return points.map((point) => at(point).data.some((value) => value < 255));
             }""",
             [result, list(map(list, points))],
