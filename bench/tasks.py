@@ -17,7 +17,7 @@ import torch
 import transformers
 
 import inferry
-from bench.measuring import Table, best_times, each, ratio
+from bench.measuring import Table, ratio
 from bench.photos import data_folder
 
 sys.path.append(str(Path(__file__).parents[1] / "tests/python"))
@@ -142,35 +142,27 @@ def hub() -> None:
 
 
 def ocr() -> None:
-    table = Table(
-        "Pages a second from JPEG files, every core",
-        *(
-            "Pages",
-            "RapidOCR",
-            "RapidOCR, a thread per core",
-            "Inferry, one at a time",
-            "Inferry, a list",
-            "Ratios",
-        ),
-    )
-    shared = [data_folder() / "text" / name for name in ("ch_en_num.jpg", "japan.jpg")]
-    sets = {
-        "Receipts": [rapidocr_models.page("receipt", seed)[0] for seed in range(20, 24)],
-        "Letters": [rapidocr_models.page("letter", seed)[0] for seed in range(20, 22)],
-        "Shared": [path.read_bytes() for path in shared],
-    }
+    columns = "RapidOCR", "a RapidOCR per core", "Inferry, one at a time", "Inferry, a list"
+    table = Table("Pages a second from JPEG files, every core", "Pages", *columns, "Ratios")
     wide, narrow = rapidocr_models.rapidocr(), rapidocr_models.rapidocr(intra_op_num_threads=1)
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(cv2.getNumberOfCPUs()) as pool:
-        model = inferry.load(
-            rapidocr_models.reader_folder(Path(folder), rapidocr_models.RAPIDOCR_SETTINGS)
-        )
-        for name, pages in sets.items():
-            works = [
-                each(wide, pages),
-                lambda pages=pages: list(pool.map(narrow, pages)),
-                each(model, pages),
-                partial(model, pages),
-            ]
-            times = best_times(works, seconds=0, rounds=2)
+        rapidocr_models.reader_folder(Path(folder), rapidocr_models.RAPIDOCR_SETTINGS)
+        # Two, so that neither has seen a page's shapes by way of the other.
+        alone, listed = inferry.load(folder), inferry.load(folder)
+        readers: list[Callable[[list[bytes]], object]] = [
+            lambda pages: list(map(wide, pages)),
+            lambda pages: list(pool.map(narrow, pages)),
+            lambda pages: list(map(alone, pages)),
+            listed,
+        ]
+        for kind in ("receipt", "letter"):
+            # In turns, with new pages each time. The first two turns only warm up.
+            times = np.zeros(len(readers))
+            for turn in range(5):
+                pages = [rapidocr_models.page(kind, 20 + 2 * turn + i)[0] for i in range(2)]
+                for i, read in enumerate(readers):
+                    start = time.perf_counter()
+                    read(pages)
+                    times[i] += (time.perf_counter() - start) * (turn >= 2)
             ratios = f"{ratio(times[0], times[2])}, {ratio(min(times[:2]), times[3])}"
-            table.row(name, *(len(pages) / seconds for seconds in times), ratios)
+            table.row(f"{kind}s", *(6 / times), ratios)

@@ -186,8 +186,8 @@ EngineOptions properties(const LoadOptions& options) {
               {"INFERENCE_NUM_THREADS", std::to_string(options.threads)},
               {"NUM_STREAMS", std::to_string(options.streams)},
               {"ENABLE_CPU_PINNING", "NO"},
-              // The kernels that it keeps for input shapes that it has seen.
-              {"CPU_RUNTIME_CACHE_CAPACITY", "1024"}});
+              // The kernels that it keeps for shapes that it has seen: enough for lines of text.
+              {"CPU_RUNTIME_CACHE_CAPACITY", "4096"}});
   return all;
 }
 

@@ -17,7 +17,8 @@ Tensor pixels_for(const Result& result, const Picture& picture) {
   Limits limits;
   limits.max_pixels = std::max(limits.max_pixels, Size{result.height, result.width}.area());
   Tensor pixels = decode(picture, limits);
-  if (pixels.shape() != Shape{result.height, result.width, 3}) {
+  // A result that the user made has no size.
+  if (result.width > 0 && pixels.shape() != Shape{result.height, result.width, 3}) {
     fail(ErrorCode::invalid_argument, "the result is for a picture of {} x {}, but {} is {} x {}",
          result.width, result.height, picture.source().empty() ? "this one" : picture.source(),
          pixels.shape()[1], pixels.shape()[0]);

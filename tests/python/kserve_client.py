@@ -1,4 +1,4 @@
-"""Runs in a Python of its own: calls a server through KServe's clients, and prints what they got."""
+"""Calls a server through KServe's clients, in a Python of its own, and prints what they got."""
 
 import asyncio
 import base64

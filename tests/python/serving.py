@@ -54,7 +54,8 @@ class Server:
             self.process = subprocess.Popen(command, stderr=log, env=env)
         pattern = r"serving on (\S+:(\d+)) and gRPC on \S+:(\d+)"
         wait_until(lambda: self.process.poll() is not None or re.search(pattern, self.log), 600)
-        assert (found := re.search(pattern, self.log)), self.log
+        found = re.search(pattern, self.log)
+        assert found, self.log
         self.url, self.ports = found[1], {"http": int(found[2]), "grpc": int(found[3])}
 
     def __enter__(self):

@@ -184,6 +184,7 @@ def test_limits_on_a_request(tight, transport):
         (INFER, as_json(np.zeros((70_000, 4), int)), {}, 413, "the tensors pass"),
         (INFER, b"{}", {"Inference-Header-Content-Length": "3"}, 400, "Inference-Header"),
         (INFER, as_json(ROW), {"Sec-Fetch-Site": "cross-site"}, 403, "another origin"),
+        (INFER, as_json(ROW), {"User-Agent": "Mozilla/5.0", "Host": "a.example"}, 403, "localhost"),
         (INFER, b"{}", {"Cookie": "a" * 20_000}, 431, "head"),
         (INFER, b"{}", {"Transfer-Encoding": "gzip"}, 400, "chunked"),
         (

@@ -27,11 +27,24 @@ Coding accepted_coding(std::string_view accepted) {
   return Coding::identity;
 }
 
+/// A site can point a name of its own at the loopback address, and so read this server's replies
+/// from its visitor's browser.
+void check_browsers_host(const Head& head) {
+  if (!head.user_agent.starts_with("Mozilla/") || head.host.starts_with('[')) return;
+  const std::string name = lowercase(std::string_view(head.host).substr(0, head.host.find(':')));
+  if (name == "localhost" || name.ends_with(".localhost") ||
+      name.find_first_not_of("0123456789.") == std::string::npos)
+    return;
+  refuse(Status::forbidden,
+         "a browser must call this server localhost, unless it has an API key or --no-auth");
+}
+
 }  // namespace
 
 Exchange::Exchange(Service& service, Head head)
     : service_(service), head_(std::move(head)), route_(find_route(head_)) {
   service.check_access(route_.query.operation, head_.credential);
+  if (service.options().api_key.empty() && !service.options().no_auth) check_browsers_host(head_);
   const auto coding = parse_coding(head_.content_encoding);
   if (!coding) refuse(Status::unknown_encoding, "Content-Encoding must be gzip or deflate");
   is_compressed_ = coding != Coding::identity;

@@ -8,6 +8,7 @@ namespace inferry::serve::http {
 struct Head {
   std::string method;
   std::string target;
+  std::string host;
   std::string credential;
   std::string content_type;
   std::string content_encoding;

@@ -33,6 +33,7 @@ class Parser final : public beast::http::basic_parser<true> {
 
   std::string* place_for(Field field, Text name) {
     switch (field) {
+      case Field::host: return &head.host;
       case Field::authorization: return &head.credential;
       case Field::content_type: return &head.content_type;
       case Field::content_encoding: return &head.content_encoding;

@@ -7,7 +7,12 @@
 namespace inferry {
 namespace {
 
-Tensor transposed(const Tensor& matrix) { return matrix.permute({1, 0}).contiguous(); }
+Tensor transposed(const Tensor& matrix) {
+  const Shape& shape = matrix.shape();
+  Tensor result = Tensor::empty({shape[1], shape[0]}, DType::float32);
+  transpose(matrix.data<const float>(), shape[0], shape[1], result.data<float>());
+  return result;
+}
 
 /// Resamples the first axis of a contiguous matrix.
 Tensor resampled(const Tensor& matrix, const Taps& taps) {

@@ -1,6 +1,7 @@
 #include "tasks/heads/kernels.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #undef HWY_TARGET_INCLUDE
@@ -39,28 +40,30 @@ void best_of_columns(const float* rows, ptrdiff_t stride, int count, std::span<f
                      int32_t* indices) {
   // Each strip of results stays in the cache while all the rows pass over it.
   constexpr size_t kStrip = 2048;
+  constexpr int kRowsAtOnce = 8;
   std::ranges::fill(values, -HUGE_VALF);
   std::fill_n(indices, values.size(), 0);
   float* best = values.data();
   for (size_t start = 0; start < values.size(); start += kStrip) {
     const size_t end = std::min(start + kStrip, values.size());
-    for (int index = 0; index < count; ++index) {
-      const float* row = rows + index * stride;
+    for (int first = 0; first < count; first += kRowsAtOnce) {
+      const int last = std::min(first + kRowsAtOnce, count);
+      const auto update = [&](auto tag, size_t x) INFERRY_INLINE_LAMBDA {
+        const hn::RebindToSigned<decltype(tag)> ids;
+        auto top = hn::LoadU(tag, best + x);
+        auto top_id = hn::LoadU(ids, indices + x);
+        for (int index = first; index < last; ++index) {
+          const auto value = hn::LoadU(tag, rows + index * stride + x);
+          const auto wins = hn::Gt(value, top);
+          top = hn::IfThenElse(wins, value, top);
+          top_id = hn::IfThenElse(hn::RebindMask(ids, wins), hn::Set(ids, index), top_id);
+        }
+        hn::StoreU(top, tag, best + x);
+        hn::StoreU(top_id, ids, indices + x);
+      };
       size_t x = start;
-      for (; x + kStep <= end; x += kStep) {
-        const Floats value = hn::LoadU(df, row + x);
-        const Floats before = hn::LoadU(df, best + x);
-        const auto wins = hn::Gt(value, before);
-        hn::StoreU(hn::IfThenElse(wins, value, before), df, best + x);
-        hn::StoreU(hn::IfThenElse(hn::RebindMask(d32, wins), hn::Set(d32, index),
-                                  hn::LoadU(d32, indices + x)),
-                   d32, indices + x);
-      }
-      for (; x < end; ++x) {
-        if (!(row[x] > best[x])) continue;
-        best[x] = row[x];
-        indices[x] = index;
-      }
+      for (; x + kStep <= end; x += kStep) update(df, x);
+      for (; x < end; ++x) update(hn::CappedTag<float, 1>(), x);
     }
   }
 }
@@ -115,6 +118,33 @@ bool has_nan(std::span<const float> values) {
   return !hn::AllFalse(df, found);
 }
 
+void transpose(const float* from, size_t height, size_t width, float* to) {
+  const hn::Full128<float> four;
+  // Strips of 16 rows fill whole cache lines of the result.
+  const size_t rows = height / 16 * 16;
+  const size_t columns = width / 4 * 4;
+  for (size_t top = 0; top < rows; top += 16) {
+    for (size_t x = 0; x < columns; x += 4) {
+      for (size_t y = top; y < top + 16; y += 4) {
+        const auto row = [&](size_t i) INFERRY_INLINE_LAMBDA {
+          return hn::LoadU(four, from + (y + i) * width + x);
+        };
+        const auto store_pair = [&](auto even, auto odd, size_t column) INFERRY_INLINE_LAMBDA {
+          hn::StoreU(hn::InterleaveLower(four, even, odd), four, to + column * height + y);
+          hn::StoreU(hn::InterleaveUpper(four, even, odd), four, to + (column + 1) * height + y);
+        };
+        const auto [a, b, c, d] = std::array{row(0), row(1), row(2), row(3)};
+        store_pair(hn::InterleaveLower(four, a, c), hn::InterleaveLower(four, b, d), x);
+        store_pair(hn::InterleaveUpper(four, a, c), hn::InterleaveUpper(four, b, d), x + 2);
+      }
+    }
+  }
+  for (size_t y = 0; y < height; ++y) {
+    for (size_t x = y < rows ? columns : 0; x < width; ++x)
+      to[x * height + y] = from[y * width + x];
+  }
+}
+
 }  // namespace inferry::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -126,6 +156,7 @@ HWY_EXPORT(best_of_columns);
 HWY_EXPORT(best_of);
 HWY_EXPORT(find_side);
 HWY_EXPORT(has_nan);
+HWY_EXPORT(transpose);
 
 void weighted_sum(const float* rows, ptrdiff_t stride, std::span<const float> weights,
                   std::span<float> sum) {
@@ -144,6 +175,10 @@ size_t find_side(std::span<const float> values, size_t start, float threshold, b
 }
 
 bool has_nan(std::span<const float> values) { return HWY_DYNAMIC_DISPATCH(has_nan)(values); }
+
+void transpose(const float* from, size_t height, size_t width, float* to) {
+  HWY_DYNAMIC_DISPATCH(transpose)(from, height, width, to);
+}
 
 }  // namespace inferry
 #endif

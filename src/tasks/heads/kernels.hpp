@@ -24,4 +24,6 @@ size_t find_side(std::span<const float> values, size_t start, float threshold, b
 
 bool has_nan(std::span<const float> values);
 
+void transpose(const float* from, size_t height, size_t width, float* to);
+
 }  // namespace inferry
