@@ -3,6 +3,8 @@ project(inferry VERSION 0.1.0 LANGUAGES CXX)
 
 option(INFERRY_PYTHON "Build the Python package" OFF)
 option(INFERRY_SERVER "Build the server, a library that is loaded on demand" ON)
+option(INFERRY_ONNXRUNTIME "Build the plug-in for ONNX Runtime" ON)
+option(INFERRY_OPENVINO "Build the plug-in for OpenVINO" ON)
 option(INFERRY_TESTS "Build the tests and benchmarks" OFF)
 option(INFERRY_FUZZERS "Build the libFuzzer targets, which need Clang" OFF)
 set(INFERRY_SANITIZERS "" CACHE STRING "The value for -fsanitize")
@@ -28,9 +30,5 @@ if(INFERRY_TESTS OR INFERRY_FUZZERS)
 endif()
 
 if(NOT SKBUILD)
-  # libinferry's dependencies are all private, so its targets are the whole package.
-  export(EXPORT inferry NAMESPACE inferry:: FILE inferryConfig.cmake)
-  install(EXPORT inferry NAMESPACE inferry:: FILE inferryConfig.cmake
-          DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/inferry)
-  install(DIRECTORY include/inferry TYPE INCLUDE)
+  include(cmake/Install.cmake)
 endif()

@@ -11,5 +11,6 @@ target_link_libraries(inferry_commands PUBLIC inferry PRIVATE Threads::Threads C
 
 add_executable(inferry_cli main.cpp)
 target_link_libraries(inferry_cli PRIVATE inferry_commands)
-set_target_properties(inferry_cli PROPERTIES OUTPUT_NAME inferry INSTALL_RPATH $ORIGIN/../lib)
-install(TARGETS inferry_cli)
+set_target_properties(inferry_cli PROPERTIES OUTPUT_NAME inferry)
+file(RELATIVE_PATH to_libraries /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_LIBDIR})
+inferry_install(inferry_cli ${to_libraries})

@@ -26,6 +26,7 @@ void FolderListing::read_part() {
   std::vector<Entry> first;
   size_t left = 0;
   errno = 0;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this stream.
   for (const dirent* entry = nullptr; (entry = readdir(folder.get())) != nullptr; errno = 0) {
     const std::string_view name = entry->d_name;
     if (name.starts_with('.') || name <= latest_) continue;

@@ -32,3 +32,12 @@ if(SKBUILD)
   set(CMAKE_INSTALL_LIBDIR inferry/lib)
   set(CMAKE_INSTALL_BINDIR inferry/bin)
 endif()
+
+# Installs a library or program, which finds the others by `way` from its own folder.
+function(inferry_install target way)
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN/${way};$ORIGIN/${way}/inferry")
+  if(NOT CMAKE_CROSSCOMPILING)
+    set(dependencies RUNTIME_DEPENDENCY_SET bundled)
+  endif()
+  install(TARGETS ${target} ${ARGN} ${dependencies} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endfunction()

@@ -5,16 +5,19 @@ function(add_engine name include_dir)
   target_include_directories(inferry_engine_${name} PRIVATE . ${PROJECT_SOURCE_DIR}/src)
   target_include_directories(inferry_engine_${name} SYSTEM PRIVATE ${include_dir})
   target_link_libraries(inferry_engine_${name} PRIVATE inferry ${CMAKE_DL_LIBS})
-  set_target_properties(inferry_engine_${name} PROPERTIES INSTALL_RPATH $ORIGIN)
-  install(TARGETS inferry_engine_${name} DESTINATION ${CMAKE_INSTALL_LIBDIR})
+  inferry_install(inferry_engine_${name} .)
 endfunction()
 
-find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h REQUIRED
-  PATH_SUFFIXES onnxruntime onnxruntime/core/session)
-add_engine(onnxruntime ${ONNXRUNTIME_INCLUDE_DIR})
+if(INFERRY_ONNXRUNTIME)
+  find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h REQUIRED
+    PATH_SUFFIXES onnxruntime onnxruntime/core/session)
+  add_engine(onnxruntime ${ONNXRUNTIME_INCLUDE_DIR})
+endif()
 
-# OpenVINO's Python package holds its C headers and its library.
-find_package(Python 3.12 COMPONENTS Interpreter)
-set(openvino_package ${Python_SITEARCH}/openvino)
-find_path(OPENVINO_INCLUDE_DIR openvino/c/openvino.h REQUIRED HINTS ${openvino_package}/include)
-add_engine(openvino ${OPENVINO_INCLUDE_DIR})
+if(INFERRY_OPENVINO)
+  # OpenVINO's Python package holds its C headers and its library.
+  find_package(Python 3.12 COMPONENTS Interpreter)
+  set(openvino_package ${Python_SITEARCH}/openvino)
+  find_path(OPENVINO_INCLUDE_DIR openvino/c/openvino.h REQUIRED HINTS ${openvino_package}/include)
+  add_engine(openvino ${OPENVINO_INCLUDE_DIR})
+endif()

@@ -30,8 +30,6 @@ target_link_libraries(inferry PRIVATE
   libdeflate::libdeflate_shared TIFF::TIFF GIF::GIF ${WEBP_LIBRARY} ${WEBP_DEMUX_LIBRARY}
   nlohmann_json::nlohmann_json yaml-cpp::yaml-cpp)
 target_compile_definitions(inferry PRIVATE INFERRY_VERSION="${PROJECT_VERSION}" ${kernel_targets})
-set_target_properties(inferry PROPERTIES INSTALL_RPATH $ORIGIN)
-
-install(TARGETS inferry EXPORT inferry)
+inferry_install(inferry . EXPORT inferry)
 
 add_subdirectory(draw/text)

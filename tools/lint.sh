@@ -1,6 +1,6 @@
 # Sourced by ./dev lint. With --fix it first applies what the formatters and ruff can fix.
 
-mapfile -t cpp_files < <(find include src engines cli python tests bench examples -name '*.[ch]pp')
+mapfile -t cpp_files < <(find include src engines cli python tests bench examples -name '*.[ch]pp' -o -name '*.[ch]')
 if [[ ${1:-} == --fix ]]; then
   clang-format -i "${cpp_files[@]}"
   ruff check --fix-only --quiet .

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.28)
+cmake_minimum_required(VERSION 3.25)
 project(classify LANGUAGES CXX)
 
 find_package(inferry REQUIRED)

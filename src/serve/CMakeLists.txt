@@ -44,8 +44,7 @@ target_link_libraries(inferry_service PUBLIC inferry PRIVATE
 add_library(inferry_serve MODULE server.cpp net/network.cpp)
 target_link_libraries(inferry_serve PRIVATE inferry_service OpenSSL::SSL)
 target_link_options(inferry_serve PRIVATE LINKER:--as-needed LINKER:--exclude-libs,ALL)
-set_target_properties(inferry_serve PROPERTIES INSTALL_RPATH $ORIGIN)
-install(TARGETS inferry_serve DESTINATION ${CMAKE_INSTALL_LIBDIR})
+inferry_install(inferry_serve .)
 
 if(INFERRY_SANITIZERS)
   # Protobuf's headers lay their objects out differently under a sanitizer; its library does not.

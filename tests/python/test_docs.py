@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from helpers import CAT, ROOT, color_classifier, command
+from helpers import CAT, ROOT, color_classifier, command, fails
 from PIL import Image
 
 import inferry
@@ -32,6 +32,25 @@ def test_python_examples(code, resnet18, tmp_path):
 def test_yaml_examples(text, tmp_path):
     (color_classifier(tmp_path) / "inferry.yaml").write_text(text)
     assert len(inferry.load(tmp_path)(CAT).classes) == 3
+
+
+@pytest.mark.parametrize("text", blocks("yml"))
+def test_configs_of_other_tasks_lack_only_their_networks(text, tmp_path):
+    (tmp_path / "inferry.yaml").write_text(text)
+    (tmp_path / "labels.txt").write_text("a\n")
+    with fails("not_found"):
+        inferry.load(tmp_path)
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            if anchor:
+                titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                anchors = [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+                assert anchor in anchors, (page.name, path, anchor)
 
 
 def test_the_cpp_example_builds_against_the_package(resnet18, tmp_path):

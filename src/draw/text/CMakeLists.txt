@@ -16,10 +16,9 @@ target_include_directories(inferry_text PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(inferry_text PRIVATE inferry inferry_harfbuzz ${CMAKE_DL_LIBS})
 # Another HarfBuzz in the process, such as Pillow's, must not stand in for parts of this one.
 target_link_options(inferry_text PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections)
-set_target_properties(inferry_text PROPERTIES INSTALL_RPATH $ORIGIN)
 
 # Containers seldom have a font, so one goes beside the plug-in.
 find_file(LABEL_FONT DejaVuSans.ttf PATH_SUFFIXES fonts share/fonts/truetype/dejavu REQUIRED)
 file(COPY ${LABEL_FONT} DESTINATION ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/inferry_fonts)
 install(FILES ${LABEL_FONT} DESTINATION ${CMAKE_INSTALL_LIBDIR}/inferry_fonts)
-install(TARGETS inferry_text DESTINATION ${CMAKE_INSTALL_LIBDIR})
+inferry_install(inferry_text .)
