@@ -3,7 +3,7 @@ import platform
 import re
 from pathlib import Path
 
-from bench import measuring, preprocessing, runtime, serving, tasks
+from bench import measuring, preprocessing, runtime, serving, tasks, tuning
 
 TABLES = {
     function.__name__: function
@@ -22,6 +22,8 @@ TABLES = {
         tasks.yolo,
         tasks.hub,
         tasks.ocr,
+        tuning.tuned,
+        tuning.harmed,
         serving.serve_pictures,
         serving.serve_tensors,
         serving.serve_alone,

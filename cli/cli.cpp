@@ -20,6 +20,7 @@ struct Arguments {
   std::string out;
   std::string task;
   EvalArguments eval;
+  TuneArguments tune;
   bool as_json = false;
   std::string device = "cpu";
   std::string decode = "exact";
@@ -92,8 +93,7 @@ CLI::App* add_picture_command(CLI::App& app, const std::string& name, const std:
   run->add_flag("--normalize", arguments.options.normalize, "Scale embeddings to a length of 1");
   run->add_flag("--raw", arguments.options.raw, "Give the network's own outputs");
   run->add_option("--batch-size", arguments.options.batch_size,
-                  "The most pictures in one run of the network")
-      ->capture_default_str();
+                  "The most pictures in one run of the network; 1 unless the config says otherwise");
   run->add_option("--decode", arguments.decode,
                   "exact, or fast to let large JPEGs decode at a reduced scale")
       ->capture_default_str();
@@ -135,6 +135,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
       *add_model_command(app, "eval", "Score a model on labelled pictures: top-1, mAP or mIoU",
                          arguments),
       arguments.eval);
+  add_tune_command(app, arguments.tune);
   CLI::App* serving = app.add_subcommand("serve", "Answer over HTTP and gRPC");
   add_serve_options(*add_engine_options(serving, arguments), arguments.serving);
 
@@ -154,6 +155,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
 
 bool dispatch(const std::string& command, const Arguments& arguments, const Hooks& hooks) {
   if (command == "init") return init(arguments.model);
+  if (command == "tune") return tune(arguments.tune, hooks.tune);
   if (command == "pull") {
     if (!hooks.pull)
       throw Error(ErrorCode::unsupported,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "eval.hpp"
+#include "tune.hpp"
 
 namespace inferry::cli {
 
@@ -18,6 +19,7 @@ struct Hooks {
                                       const std::filesystem::path& out)>
       pull;
   Evaluator evaluate;
+  Tuner tune;
 };
 
 /// Returns the exit status: 0, 1 if anything failed, or 2 for a wrong command line.

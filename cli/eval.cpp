@@ -41,12 +41,7 @@ std::string readable(const Json& evaluation) {
 
 }  // namespace
 
-void add_eval_options(CLI::App& command, EvalArguments& arguments) {
-  command
-      .add_option("DATASET", arguments.dataset,
-                  "A folder per class, a label table, COCO JSON, a YOLO folder or data.yaml, or a "
-                  "folder of masks")
-      ->required();
+void add_label_options(CLI::App& command, EvalArguments& arguments) {
   command.add_option("--images", arguments.images, "The pictures, if they are not by the labels")
       ->type_name("DIR");
   command
@@ -62,6 +57,15 @@ void add_eval_options(CLI::App& command, EvalArguments& arguments) {
                      "The heading or number of a table's column of classes");
   command.add_option("--ignore", arguments.ignore, "The value in masks that is not scored")
       ->capture_default_str();
+}
+
+void add_eval_options(CLI::App& command, EvalArguments& arguments) {
+  command
+      .add_option("DATASET", arguments.dataset,
+                  "A folder per class, a label table, COCO JSON, a YOLO folder or data.yaml, or a "
+                  "folder of masks")
+      ->required();
+  add_label_options(command, arguments);
   command.add_option("--score", arguments.filters.score,
                      "Objects must score above it; 0.001, whatever the config says");
   command.add_option("--iou", arguments.filters.iou, "For suppressing objects that overlap");

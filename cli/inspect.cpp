@@ -32,26 +32,35 @@ struct Inspected {
   std::optional<ModelSpec> spec;
   std::optional<Session> session;  // Empty if it has only parts.
   std::vector<Inspected> parts;
+  std::string engine_reason{};
 };
 
-Inspected open_model(const std::filesystem::path& name, const SessionOptions& options,
-                     bool is_part) {
+Inspected open_model(const std::filesystem::path& name, const ModelOptions& given,
+                     const std::string& reason, bool is_part) {
   const std::filesystem::path path = locate_model(name);
   Inspected model{find_spec(path), {}, {}};
   const ModelSpec::Parts parts = model.spec && !is_part ? model.spec->parts : ModelSpec::Parts();
-  if (parts.detect.empty() && parts.recognize.empty())
-    model.session.emplace(model.spec ? model.spec->model : path, options);
-  for (const auto& part : parts.all()) model.parts.push_back(open_model(part, options, true));
+  const ModelOptions options = model.spec ? with_defaults(model.spec->runtime, given) : given;
+  const std::string why = options.engine == given.engine ? reason : "the config names it";
+  if (parts.detect.empty() && parts.recognize.empty()) {
+    model.session.emplace(model.spec ? model.spec->model : path,
+                          SessionOptions{.engine = options.engine,
+                                         .device = options.device,
+                                         .threads = options.threads,
+                                         .options = options.options});
+    model.engine_reason = why.empty() ? model.session->engine_reason() : why;
+  }
+  for (const auto& part : parts.all()) model.parts.push_back(open_model(part, options, why, true));
   return model;
 }
 
 Json to_json(const Inspected& model) {
-  const auto& [spec, session, parts] = model;
+  const auto& [spec, session, parts, engine_reason] = model;
   Json json = Json::object();
   if (session) {
     json = {{"model", session->source().path.native()},
             {"engine", session->engine()},
-            {"engine_reason", session->engine_reason()},
+            {"engine_reason", engine_reason},
             {"inputs", to_json(session->inputs())},
             {"outputs", to_json(session->outputs())}};
   }
@@ -63,7 +72,7 @@ Json to_json(const Inspected& model) {
 }
 
 std::string readable(Inspected model, bool is_part) {
-  auto& [spec, session, parts] = model;
+  auto& [spec, session, parts, engine_reason] = model;
   std::string text;
   for (Inspected& part : parts) text += readable(std::move(part), true) + "\n";
   const auto add = [&](std::string_view name, const std::string& value) {
@@ -71,7 +80,7 @@ std::string readable(Inspected model, bool is_part) {
   };
   if (session) {
     add("model", session->source().path);
-    add("engine", std::format("{}, because {}", session->engine(), session->engine_reason()));
+    add("engine", std::format("{}, because {}", session->engine(), engine_reason));
     for (const TensorInfo& input : session->inputs())
       add("input", input.name + ": " + type_string(input));
     for (const TensorInfo& output : session->outputs())
@@ -98,12 +107,7 @@ std::string readable(Inspected model, bool is_part) {
 }  // namespace
 
 bool inspect(const std::filesystem::path& model, const ModelOptions& options, bool as_json) {
-  const Inspected found = open_model(model,
-                                     {.engine = options.engine,
-                                      .device = options.device,
-                                      .threads = options.threads,
-                                      .options = options.options},
-                                     false);
+  const Inspected found = open_model(model, options, "", false);
   print(as_json ? to_json(found).dump(-1, ' ', false, Json::error_handler_t::replace) + "\n"
                 : readable(found, false));
   return true;

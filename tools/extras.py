@@ -22,8 +22,12 @@ def extra_packages(*requirements: str, environment: dict[str, str] | None = None
     return folder
 
 
+def listed_packages(name: str) -> Path:
+    """The folder of the packages in tools/requirements/`name`.txt."""
+    lines = (Path(__file__).parent / f"requirements/{name}.txt").read_text().splitlines()
+    return extra_packages(*(line for line in lines if not line.startswith("#")))
+
+
 def own_python(name: str) -> tuple[list[str], dict[str, str]]:
     """The command and variables of a Python that sees only tools/requirements/`name`.txt."""
-    lines = (Path(__file__).parent / f"requirements/{name}.txt").read_text().splitlines()
-    folder = extra_packages(*(line for line in lines if not line.startswith("#")))
-    return [sys.executable, "-S"], {**os.environ, "PYTHONPATH": str(folder)}
+    return [sys.executable, "-S"], {**os.environ, "PYTHONPATH": str(listed_packages(name))}

@@ -24,11 +24,12 @@ struct Filters {
 /// labels that are empty, the segments of a mask, and the config's task. Threads call it at once.
 using Postprocessor = std::function<Result(const TensorMap& outputs, const Mapping& mapping)>;
 
+/// The config's `runtime` section fills in an engine that is auto, and counts that are 0.
 struct ModelOptions {
   std::string engine = "auto";
   Device device{};
   int threads = 0;     ///< For decoding and the engine together. 0 is every core.
-  int batch_size = 1;  ///< The most pictures in one run of the network.
+  int batch_size = 0;  ///< The most pictures in one run of the network. 0 is one.
   Decode decode = Decode::exact;
   Limits limits{};
   EngineOptions options{};
@@ -39,6 +40,9 @@ struct ModelOptions {
   Postprocessor postprocess{};      ///< In place of the built-in one.
   int streams = 0;  ///< The most runs of a network at once. 0 is one for each thread.
 };
+
+/// The options that a model with this config runs with.
+INFERRY_API ModelOptions with_defaults(const ModelSpec::Runtime& runtime, ModelOptions options);
 
 class Executor;
 class ResultStream;

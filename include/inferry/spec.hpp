@@ -62,6 +62,15 @@ struct ModelSpec {
     std::optional<bool> dilate{};
     std::optional<double> space{};
   };
+  /// How to run it on a CPU, for each option that the caller leaves open. `inferry tune` writes it.
+  struct Runtime {
+    std::string engine{};
+    int threads = 0;
+    int streams = 0;
+    int batch_size = 0;
+    /// bfloat16 is asked of OpenVINO. int8 only describes the network's file.
+    std::optional<DType> precision{};
+  };
   /// The models of a chain or a text reader: each a file, a folder, a hub name, or empty.
   struct Parts {
     std::filesystem::path detect;
@@ -83,6 +92,7 @@ struct ModelSpec {
   std::vector<Step> preprocess;
   Postprocess postprocess;
   Parts parts;
+  Runtime runtime;
 };
 
 /// Reads a config file, a model folder, or the config that belongs to a network's file. A step or

@@ -38,9 +38,11 @@ if TYPE_CHECKING:
     from inferry._draw import Drawing
     from inferry._eval import evaluate
     from inferry._eval_types import Evaluation
+    from inferry._tune import tune
+    from inferry._tune_types import Tuning
 else:
     # Few programs use these, and they would add a third to the time of every import.
-    _LAZY = {"Drawing": "_draw", "Evaluation": "_eval_types", "evaluate": "_eval"}
+    _LAZY = {"Drawing": "_draw", "Evaluation": "_eval_types", "Tuning": "_tune_types", "evaluate": "_eval", "tune": "_tune"}
 
     def __getattr__(name: str) -> object:
         if name not in _LAZY:
@@ -73,6 +75,7 @@ __all__ = [
     "Tensor",
     "TensorInfo",
     "TextLine",
+    "Tuning",
     "Via",
     "__version__",
     "decode",
@@ -85,6 +88,7 @@ __all__ = [
     "register_engine",
     "release_idle_memory",
     "steps",
+    "tune",
 ]
 
 _setup.connect_engines()

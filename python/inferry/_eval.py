@@ -1,7 +1,7 @@
 """`evaluate`, and `inferry eval`."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -56,11 +56,13 @@ def evaluate(
     score: float | None = None,
     iou: float | None = None,
     max_objects: int | None = None,
+    choose: Callable[[list[Path]], Iterable[Path]] | None = None,
 ) -> Evaluation:
     """Scores a model on labelled pictures: top-1 and top-5, COCO's mAP, or mIoU, by its task.
 
     A picture that fails counts as wrong, and is listed in `failures`. Labels that cannot be read
-    raise. docs/evaluation.md describes the data sets and the options.
+    raise. `choose` gets all of the pictures, and gives those to score. docs/evaluation.md describes
+    the data sets and the other options.
     """
     try:
         for path in filter(None, (dataset, images)):
@@ -78,22 +80,27 @@ def evaluate(
             Classes(loaded.labels, _class_count(loaded), class_map or {}),
             stream,
             Evaluation(loaded.task or "raw outputs"),
+            choose or list,
         )
         _score(trial, str(column or ""), ignore)
     except OSError as error:
-        raise _unreadable(error) from None
+        raise unreadable(error) from None
     return trial.evaluation
 
 
-def _unreadable(error: OSError) -> Error:
+def unreadable(error: OSError) -> Error:
     code = "not_found" if isinstance(error, FileNotFoundError) else "invalid_argument"
     return Error(f"{error.filename}: {error.strerror}", code)
 
 
+def class_map_of(arguments: list[str]) -> dict[str, str]:
+    try:
+        return read_class_map(arguments)
+    except OSError as error:
+        raise unreadable(error) from None
+
+
 def command(model: _native.Model, dataset: Path, class_map: list[str], **options: Any) -> str:
     """The evaluation as JSON, which the native command prints."""
-    try:
-        pairs = read_class_map(class_map)
-    except OSError as error:
-        raise _unreadable(error) from None
-    return json.dumps(evaluate(Model(model), dataset, class_map=pairs, **options).to_dict())
+    loaded, pairs = Model(model, lambda: model), class_map_of(class_map)
+    return json.dumps(evaluate(loaded, dataset, class_map=pairs, **options).to_dict())

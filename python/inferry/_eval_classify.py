@@ -96,6 +96,7 @@ def score(trial: Trial, column: str) -> None:
     samples = _from_table(table, trial.images, column) if table else _from_folders(dataset)
     truths = _truths(samples, trial)
     samples = [sample for sample in samples if truths[sample.word] != IGNORED]
+    samples = trial.chosen(samples, lambda sample: sample.picture)
     if not samples:
         raise fault(dataset, None, "it has no pictures; expected a folder per class or a table")
 

@@ -138,6 +138,7 @@ class _Scorer:
 
 def score(trial: Trial) -> None:
     objects = _read(trial)
+    objects.scenes = trial.chosen(objects.scenes, lambda scene: scene.picture)
     scorer = _Scorer(trial, objects)
     results = trial.results(scene.picture for scene in objects.scenes)
     for scene, result in zip(objects.scenes, results, strict=True):

@@ -70,7 +70,7 @@ def _model_ids(values: NDArray[Any], file: Path, trial: Trial, ignore: int | Non
 
 
 def score(trial: Trial, ignore: int | None) -> None:
-    pairs = _pairs(trial)
+    pairs = trial.chosen(_pairs(trial), lambda pair: pair[0])
     labelled: Counter[int] = Counter()
     predicted: Counter[int] = Counter()
     right: Counter[int] = Counter()

@@ -40,6 +40,11 @@ class Trial:
     classes: Classes
     stream: Callable[[Iterable[Path]], Iterator[Result]]
     evaluation: Evaluation
+    choose: Callable[[list[Path]], Iterable[Path]]
+
+    def chosen[T](self, items: list[T], picture_of: Callable[[T], Path]) -> list[T]:
+        pictures = set(self.choose([picture_of(item) for item in items]))
+        return [item for item in items if picture_of(item) in pictures]
 
     def results(self, pictures: Iterable[Path]) -> Iterator[Result]:
         for result in self.stream(pictures):

@@ -48,8 +48,8 @@ def pull(name: StrPath, out: StrPath | None = None) -> Path:
 
     from inferry import _staging
 
-    if out is not None and os.path.exists(out) and (not os.path.isdir(out) or os.listdir(out)):
-        raise Error(f"{out} exists and is not an empty folder")
+    if out is not None:
+        _staging.check_vacant(out)
     folder = _locate(name)
     if not folder.is_dir():
         raise Error(f"{name}: pull takes a Hugging Face name or a folder")

@@ -1,10 +1,12 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any, Literal, TypedDict, Unpack, overload
 
 from inferry import _hub, _native
 from inferry._error import Error
 from inferry._native import Limits, Result, Tensor
+from inferry._processes import PerProcess, fitted, from_anywhere
 from inferry._session import Session, option_texts
 from inferry._types import PictureLike, StrPath
 
@@ -37,16 +39,24 @@ def _filters(
     return _native.Filters(top_k, score, iou, names, max_objects)
 
 
-class Model:
-    """Pictures in, answers out. Get one from `load`. Threads may share it."""
+def _open(model: StrPath, threads: int, **settings: Any) -> _native.Model:
+    return _native.Model(_hub.resolve(model), threads=fitted(threads), **settings)
 
-    def __init__(self, native: _native.Model) -> None:
-        self._native = native
+
+def _session_of(model: "Model") -> _native.Session:
+    return model._native.session
+
+
+class Model(PerProcess[_native.Model]):
+    """Pictures in, answers out. Get one from `load`. Threads and processes may share it."""
+
+    def __init__(self, native: _native.Model, remake: Callable[[], _native.Model]) -> None:
+        self._hold(native, remake)
 
     @property
     def session(self) -> Session:
         """The network alone."""
-        return Session._wrapping(self._native.session)
+        return Session._made_by(partial(_session_of, self))
 
     @property
     def task(self) -> str | None:
@@ -98,7 +108,8 @@ def load(
     engine: str = "auto",
     device: str = "cpu",
     threads: int = 0,
-    batch_size: int = 1,
+    streams: int = 0,
+    batch_size: int = 0,
     decode: Literal["exact", "fast"] = "exact",
     limits: Limits | None = None,
     options: Mapping[str, object] | None = None,
@@ -110,24 +121,24 @@ def load(
 ) -> Model:
     """Loads a model folder, a network's file, or a Hugging Face model, which is pulled once.
 
-    `threads` covers decoding and the engine together, and is 0 for every core. With `raw`, results
-    hold `outputs` and `mapping`; `postprocess` takes those two and returns a `Result`.
+    `threads` covers decoding and the engine together, and is 0 for every core. `streams` runs at
+    once divide them, one for each by default. A tuned folder has its own defaults. With `raw`,
+    results hold `outputs` and `mapping`; `postprocess` takes those two and returns a `Result`.
     """
-    path = _hub.resolve(model)
-    return Model(
-        _native.Model(
-            path,
-            engine,
-            device,
-            threads,
-            batch_size,
-            decode,
-            limits or Limits(),
-            option_texts(options),
-            task,
-            _filters(**filters),
-            normalize,
-            raw,
-            postprocess,
-        )
+    make = partial(
+        _open,
+        engine=engine,
+        device=device,
+        threads=threads,
+        streams=streams,
+        batch_size=batch_size,
+        decode=decode,
+        limits=limits or Limits(),
+        options=option_texts(options),
+        task=task,
+        filters=_filters(**filters),
+        normalize=normalize,
+        raw=raw,
+        postprocess=postprocess,
     )
+    return Model(make(model), partial(make, from_anywhere(model)))

@@ -315,11 +315,39 @@ class Model:
         normalize: bool | None,
         raw: bool,
         postprocess: Callable[[dict[str, Tensor], Mapping], Result] | None,
+        streams: int,
     ) -> None: ...
     def one(self, picture: object, filters: Filters) -> Result: ...
     def many(self, pictures: Iterable[object], filters: Filters, /) -> list[Result]: ...
     def stream(self, pictures: Iterable[object], filters: Filters, /) -> ResultStream: ...
 
+@final
+class Parts:
+    detect: Path | None
+    orient: Path | None
+    recognize: Path | None
+    classify: Path | None
+    embed: Path | None
+
+@final
+class Spec:
+    config: Path
+    model: Path
+    labels_file: Path | None
+    parts: Parts
+    def to_yaml(self) -> str: ...
+    def set_runtime(
+        self,
+        engine: str = "",
+        threads: int = 0,
+        streams: int = 0,
+        batch_size: int = 0,
+        precision: str = "",
+    ) -> None: ...
+
+def find_spec(path: StrPath, /) -> Spec | None: ...
+def network_file(session: Session, /) -> Path: ...
+def available_cores() -> int: ...
 def run_command(
     arguments: Sequence[bytes],
     resolve: Callable[[Path], Path],

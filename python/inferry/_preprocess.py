@@ -1,10 +1,12 @@
 import json
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Literal, Self
 
 from inferry import _native
 from inferry._error import Error
 from inferry._native import Batch, Limits
+from inferry._processes import PerProcess, fitted, from_anywhere
 from inferry._types import PictureLike, StrPath
 from inferry.steps import Step
 
@@ -17,8 +19,19 @@ def _as_plain_data(value: object) -> object:
     raise Error(f"a step cannot hold {type(value).__name__}", "invalid_config")
 
 
-class Preprocess:
-    """Turns pictures into a model's input, in one pass. Threads may share one.
+def _of_steps(
+    text: str, dtype: str, layout: str, threads: int, decode: str, limits: Limits
+) -> _native.Preprocess:
+    return _native.Preprocess.from_steps(text, dtype, layout, fitted(threads), decode, limits)
+
+
+def _of_config(threads: int, decode: str, limits: Limits, config: StrPath) -> _native.Preprocess:
+    path = _native.locate_model(config)
+    return _native.Preprocess.from_config(path, fitted(threads), decode, limits)
+
+
+class Preprocess(PerProcess[_native.Preprocess]):
+    """Turns pictures into a model's input, in one pass. Threads and processes may share one.
 
     `threads` is 0 for every core. `decode="fast"` lets large JPEGs decode at a reduced scale.
     """
@@ -34,9 +47,8 @@ class Preprocess:
         limits: Limits | None = None,
     ) -> None:
         text = json.dumps(steps, default=_as_plain_data)
-        self._native = _native.Preprocess.from_steps(
-            text, dtype, layout, threads, decode, limits or Limits()
-        )
+        make = partial(_of_steps, text, dtype, layout, threads, decode, limits or Limits())
+        self._hold(make(), make)
 
     @classmethod
     def from_config(
@@ -49,9 +61,8 @@ class Preprocess:
     ) -> Self:
         """From any supported config file, a model's folder or file, or a pulled model's name."""
         self = cls.__new__(cls)
-        self._native = _native.Preprocess.from_config(
-            _native.locate_model(config), threads, decode, limits or Limits()
-        )
+        make = partial(_of_config, threads, decode, limits or Limits())
+        self._hold(make(config), partial(make, from_anywhere(config)))
         return self
 
     def __call__(self, pictures: PictureLike | Sequence[PictureLike]) -> Batch:

@@ -1,9 +1,11 @@
 import os
-from collections.abc import Mapping
-from typing import Self
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, Self
 
 from inferry import _hub, _native
 from inferry._native import Tensor, TensorInfo, Via
+from inferry._processes import PerProcess, fitted, from_anywhere
 from inferry._types import TensorLike
 
 
@@ -14,8 +16,16 @@ def option_texts(options: Mapping[str, object] | None) -> dict[str, str]:
     }
 
 
-class Session:
-    """A network on an engine: tensors in, tensors out. Threads may share one.
+def _open(model: object, threads: int, streams: int, **settings: Any) -> _native.Session:
+    if isinstance(model, str | os.PathLike):
+        model = _hub.resolve(model)
+    if (share := fitted(threads)) != threads:
+        threads = max(share, streams)
+    return _native.Session(model, threads=threads, streams=streams, **settings)
+
+
+class Session(PerProcess[_native.Session]):
+    """A network on an engine: tensors in, tensors out. Threads and processes may share one.
 
     `model` is a file, a folder, a Hugging Face name, a file's bytes, or a live torch module. Bytes
     are ONNX unless `format` gives another extension, and may come with their `weights`. `threads`,
@@ -34,18 +44,24 @@ class Session:
         format: str = "",
         weights: bytes | None = None,
     ) -> None:
-        if isinstance(model, str | os.PathLike):
-            model = _hub.resolve(model)
-        elif isinstance(model, bytearray | memoryview):
+        if isinstance(model, bytearray | memoryview):
             model = bytes(model)
-        self._native = _native.Session(
-            model, weights, format, engine, device, threads, streams, option_texts(options)
+        make = partial(
+            _open,
+            weights=weights,
+            format=format,
+            engine=engine,
+            device=device,
+            threads=threads,
+            streams=streams,
+            options=option_texts(options),
         )
+        self._hold(make(model), partial(make, from_anywhere(model)))
 
     @classmethod
-    def _wrapping(cls, native: _native.Session) -> Self:
+    def _made_by(cls, make: Callable[[], _native.Session]) -> Self:
         self = cls.__new__(cls)
-        self._native = native
+        self._hold(make(), make)
         return self
 
     @property

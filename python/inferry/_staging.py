@@ -9,10 +9,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from inferry._error import Error
+from inferry._types import StrPath
 
 
 def report(message: str) -> None:
     print(f"inferry: {message}", file=sys.stderr, flush=True)
+
+
+def check_vacant(folder: StrPath) -> None:
+    if os.path.exists(folder) and (not os.path.isdir(folder) or os.listdir(folder)):
+        raise Error(f"{folder} exists and is not an empty folder")
 
 
 def _flush(path: Path) -> None:

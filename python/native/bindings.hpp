@@ -1,9 +1,11 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <unistd.h>
 
 #include <memory>
 #include <string_view>
+#include <tuple>
 
 #include "inferry/picture.hpp"
 
@@ -46,23 +48,30 @@ auto call_python(ErrorCode code, const Work& work) {
   }
 }
 
-/// Owns an object whose destructor waits for threads that may need the GIL.
+/// Owns an object whose destructor waits for threads that may need the GIL. A forked child has none
+/// of those threads, so there the object is neither used nor destroyed.
 template <class T>
 class DroppedWithoutGil {
  public:
   explicit DroppedWithoutGil(T value) : value_(std::make_unique<T>(std::move(value))) {}
   DroppedWithoutGil(DroppedWithoutGil&&) noexcept = default;
   ~DroppedWithoutGil() {
+    if (process_ != getpid()) std::ignore = value_.release();
     if (!value_) return;
     const nb::gil_scoped_release unlocked;
     value_.reset();
   }
 
-  T& operator*() const { return *value_; }
-  T* operator->() const { return value_.get(); }
+  T& operator*() const {
+    if (process_ != getpid())
+      throw Error(ErrorCode::invalid_argument, "a stream cannot go on after a fork; start another");
+    return *value_;
+  }
+  T* operator->() const { return &**this; }
 
  private:
   std::unique_ptr<T> value_;
+  pid_t process_ = getpid();
 };
 
 }  // namespace inferry::python

@@ -81,7 +81,8 @@ void bind_model(nb::module_& module) {
           [](HeldModel* self, const std::filesystem::path& path, std::string engine,
              std::string_view device, int threads, int batch_size, std::string_view mode,
              Limits limits, EngineOptions engine_options, std::optional<std::string_view> task,
-             Filters filters, std::optional<bool> normalize, bool raw, nb::handle postprocess) {
+             Filters filters, std::optional<bool> normalize, bool raw, nb::handle postprocess,
+             int streams) {
             const ModelOptions options{std::move(engine),
                                        parse_device(device),
                                        threads,
@@ -93,13 +94,14 @@ void bind_model(nb::module_& module) {
                                        std::move(filters),
                                        normalize,
                                        raw,
-                                       to_postprocessor(postprocess)};
+                                       to_postprocessor(postprocess),
+                                       streams};
             const nb::gil_scoped_release unlocked;
             new (self) HeldModel(load(path, options));
           },
           "path"_a, "engine"_a, "device"_a, "threads"_a, "batch_size"_a, "decode"_a, "limits"_a,
           "options"_a, "task"_a.none(), "filters"_a, "normalize"_a.none(), "raw"_a,
-          "postprocess"_a.none())
+          "postprocess"_a.none(), "streams"_a)
       .def_prop_ro("task",
                    [](const HeldModel& self) {
                      const auto task = self->spec().task;

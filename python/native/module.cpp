@@ -10,6 +10,8 @@
 #include "inferry/model.hpp"
 #include "inferry/system.hpp"
 #include "inputs.hpp"
+#include "pickling.hpp"
+#include "tune.hpp"
 
 namespace inferry::python {
 namespace {
@@ -43,7 +45,8 @@ int run_command(const std::vector<nb::bytes>& arguments, const nb::callable& res
                                      pull(name, out.empty() ? std::nullopt : std::optional(out)));
                                });
                              },
-                         .evaluate = evaluate};
+                         .evaluate = evaluate,
+                         .tune = tune};
   const nb::gil_scoped_release unlocked;
   return cli::main(texts, hooks);
 }
@@ -52,6 +55,7 @@ void bind_system(nb::module_& module) {
   module.attr("__version__") = version();
   module.def("run_command", run_command);
   module.def("has_picture_extension", cli::has_picture_extension);
+  module.def("available_cores", available_cores);
   module.def("hub_folder", hub_folder);
   module.def("locate_model", locate_model);
   module.def("release_idle_memory", release_idle_memory,
@@ -117,4 +121,6 @@ NB_MODULE(_native, module) {
   bind_session(module);
   bind_hosted(module);
   bind_model(module);
+  bind_tuning(module);
+  bind_pickling();
 }

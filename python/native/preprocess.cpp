@@ -9,6 +9,7 @@
 
 #include "bindings.hpp"
 #include "inferry/spec.hpp"
+#include "pickling.hpp"
 
 namespace inferry::python {
 namespace {
@@ -73,7 +74,11 @@ void bind_preprocess(nb::module_& module) {
           "One for each picture.")
       .def_prop_ro(
           "mask", [](const BatchTensor& self) { return self.batch.mask(); },
-          "int64 [pictures, height, width]: 1 on a picture, 0 on its padding.");
+          "int64 [pictures, height, width]: 1 on a picture, 0 on its padding.")
+      .def("__getstate__", [](const BatchTensor& self) { return state_of(self.batch); })
+      .def("__setstate__", [](BatchTensor* self, const nb::tuple& state) {
+        new (self) BatchTensor(batch_from(state));
+      });
 
   nb::class_<Preprocess>(module, "Preprocess")
       .def_static("from_steps",

@@ -129,6 +129,22 @@ void check_postprocess(const Node& node, const ModelSpec::Postprocess& settings)
     node["filter"].reject("it must be nearest, bilinear or bicubic");
 }
 
+ModelSpec::Runtime read_runtime(const Node& node) {
+  constexpr int kMost = 1024;
+  auto runtime = read_fields<ModelSpec::Runtime>(node);
+  for (const char* name : {"threads", "streams", "batch_size"}) {
+    if (const int count = node[name].integer_or(1); count < 1 || count > kMost)
+      node[name].reject(std::format("it must be 1 to {}", kMost));
+  }
+  runtime.engine = lowercase(runtime.engine);
+  const DType precision = runtime.precision.value_or(DType::float32);
+  if (precision != DType::float32 && precision != DType::bfloat16 && precision != DType::int8)
+    node["precision"].reject("it must be float32, bfloat16 or int8");
+  if (precision == DType::bfloat16 && runtime.engine != "openvino")
+    node["precision"].reject("bfloat16 needs the engine openvino");
+  return runtime;
+}
+
 /// A part is a path from the config's folder, or else a hub name.
 void read_parts(const Node& root, ModelSpec& spec) {
   for_each_field(spec.parts, [&](std::string_view name, std::filesystem::path& part) {
@@ -187,7 +203,7 @@ void read_inferry_yaml(const Node& as_written, ModelSpec& spec) {
   }
   if (root["task"]) read(root["task"], spec.task);
   root.allow_only({"version", "task", "model", "labels", "input", "preprocess", "postprocess",
-                   "detect", "orient", "recognize", "classify", "embed"});
+                   "detect", "orient", "recognize", "classify", "embed", "runtime"});
   read_parts(root, spec);
 
   const std::filesystem::path folder = spec.config.parent_path();
@@ -205,6 +221,7 @@ void read_inferry_yaml(const Node& as_written, ModelSpec& spec) {
   read_steps(root["preprocess"], format, spec.preprocess);
   spec.postprocess = read_fields<ModelSpec::Postprocess>(root["postprocess"]);
   check_postprocess(root["postprocess"], spec.postprocess);
+  spec.runtime = read_runtime(root["runtime"]);
 }
 
 }  // namespace inferry

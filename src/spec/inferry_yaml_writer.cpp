@@ -97,6 +97,7 @@ std::string to_yaml(const ModelSpec& spec) {
   if (!spec.preprocess.empty()) text += "preprocess:\n";
   for (const Step& step : spec.preprocess) text += yaml_step(step) + "\n";
   add("postprocess", yaml_fields(spec.postprocess));
+  add("runtime", yaml_fields(spec.runtime));
   add("labels", spec.labels_file.empty() ? yaml(spec.labels) : relative(spec.labels_file));
   return text;
 }

@@ -164,6 +164,15 @@ void for_each_field(ModelSpec::Postprocess& settings, const Field& field) {
 }
 
 template <class Field>
+void for_each_field(ModelSpec::Runtime& runtime, const Field& field) {
+  field("engine", runtime.engine);
+  field("threads", runtime.threads);
+  field("streams", runtime.streams);
+  field("batch_size", runtime.batch_size);
+  field("precision", runtime.precision);
+}
+
+template <class Field>
 void for_each_field(ModelSpec::Parts& parts, const Field& field) {
   field("detect", parts.detect);
   field("orient", parts.orient);

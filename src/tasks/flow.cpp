@@ -11,17 +11,18 @@ const Stage& Stages::add(ModelSpec spec,
   }
   spec.postprocess.normalize = options_.normalize.value_or(spec.postprocess.normalize);
   const ModelSource source{.path = spec.model};
-  const SessionOptions session{.engine = options_.engine,
-                               .device = options_.device,
-                               .threads = options_.threads,
-                               .options = options_.options};
+  // A part of a chain may have been tuned by itself.
+  const ModelOptions own = with_defaults(spec.runtime, options_);
+  const SessionOptions session{
+      .engine = own.engine, .device = own.device, .threads = own.threads, .options = own.options};
   size_t network = 0;
   if (executor_) {
     network = executor_->add_network(source, session);
   } else {
     executor_ = std::make_unique<Executor>(
         source, session,
-        ExecutorOptions{.max_batch = options_.batch_size, .streams = options_.streams});
+        ExecutorOptions{.max_batch = own.batch_size == 0 ? 1 : own.batch_size,
+                        .streams = own.streams});
   }
   return about(spec.model.native(), [&]() -> const Stage& {
     if (fit) fit(executor_->session(network), spec);

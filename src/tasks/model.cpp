@@ -31,7 +31,7 @@ Flow make_flow(const ModelSpec& spec, Stages& stages) {
 }  // namespace
 
 Model::State::State(ModelSpec described, const ModelOptions& options)
-    : spec(std::move(described)), stages(options) {
+    : spec(std::move(described)), stages(with_defaults(spec.runtime, options)) {
   if (options.task && options.task != spec.task && !spec.parts.all().empty()) {
     fail(ErrorCode::invalid_argument, "{}: a model with several networks cannot change its task",
          spec.config.native());

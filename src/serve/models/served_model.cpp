@@ -52,18 +52,20 @@ std::vector<Tensor> stand_ins(const Session& session) {
 
 ServedModel::ServedModel(const Origin& origin, Config settings, const ServerOptions& options)
     : name(origin.name), version(std::to_string(origin.version)), config(std::move(settings)) {
+  const fs::path network = config.file.empty() ? origin.files : origin.files / config.file;
+  const auto spec = spec_of(origin, network);
+  const int usual_batch =
+      spec && spec->runtime.batch_size > 0 ? spec->runtime.batch_size : kDefaultBatch;
   const bool is_alone = config.max_batch && !config.merges;
   batch_size =
       is_alone ? 1
-               : std::max(config.max_batch.value_or(options.batch_size.value_or(kDefaultBatch)), 1);
+               : std::max(config.max_batch.value_or(options.batch_size.value_or(usual_batch)), 1);
   ModelOptions own = options.model;
   own.batch_size = batch_size;
   own.device = device = config.device.value_or(own.device);
   own.limits.max_pixels = options.limits.pixels;
   if (config.instances > 0) own.streams = config.instances;
 
-  const fs::path network = config.file.empty() ? origin.files : origin.files / config.file;
-  const auto spec = spec_of(origin, network);
   if (has_task(spec)) {
     model.emplace(*spec, own);
   } else {
