@@ -3,7 +3,7 @@ import platform
 import re
 from pathlib import Path
 
-from bench import measuring, preprocessing, runtime, serving, tasks, tuning
+from bench import gpu, measuring, preprocessing, runtime, serving, tasks, tuning
 
 TABLES = {
     function.__name__: function
@@ -24,6 +24,7 @@ TABLES = {
         tasks.ocr,
         tuning.tuned,
         tuning.harmed,
+        gpu.gpu,
         serving.serve_pictures,
         serving.serve_tensors,
         serving.serve_alone,

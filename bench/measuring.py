@@ -2,13 +2,12 @@
 
 import ctypes
 import json
-import time
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-type Work = Callable[[], object]
+from bench.timing import Table, Work, best_times, ratio  # noqa: F401
 
 native = ctypes.CDLL(str(Path(__file__).parents[1] / "build/release/lib/libbenchmarks.so"))
 native.new_workload.restype = native.new_call.restype = ctypes.c_void_p
@@ -20,21 +19,6 @@ def keep_freed_memory() -> None:
     libc = ctypes.CDLL(None)
     libc.mallopt(mmap_max, 0)
     libc.mallopt(trim_threshold, 2**31 - 1)
-
-
-def best_times(works: Sequence[Work], seconds: float = 1.0, rounds: int = 5) -> list[float]:
-    """The best time of each, in seconds. They take turns, so that drift touches all alike."""
-    best = [float("inf")] * len(works)
-    for work in works:
-        work()
-    end = time.perf_counter() + seconds
-    while rounds > 0 or time.perf_counter() < end:
-        rounds -= 1
-        for i, work in enumerate(works):
-            start = time.perf_counter()
-            work()
-            best[i] = min(best[i], time.perf_counter() - start)
-    return best
 
 
 def each(function: Callable[[Any], object], items: Iterable[Any]) -> Work:
@@ -77,21 +61,3 @@ def in_cpp(
 
     weakref.finalize(work, native.delete_workload, workload)
     return work
-
-
-class Table:
-    """Prints Markdown, a row at a time."""
-
-    def __init__(self, title: str, *columns: str) -> None:
-        print(f"\n### {title}\n")
-        self.row(*columns)
-        self.row(*["---"] * len(columns))
-
-    @staticmethod
-    def row(*cells: object) -> None:
-        texts = (f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells)
-        print("|", " | ".join(texts), "|", flush=True)
-
-
-def ratio(theirs: float, ours: float) -> str:
-    return f"{theirs / ours:.2f}x"

@@ -78,7 +78,7 @@ CLI::App* add_picture_command(CLI::App& app, const std::string& name, const std:
   run->add_option("INPUT", arguments.run.inputs,
                   "Picture files, folders of them, or - for one on standard input")
       ->required();
-  run->add_option("--top-k", arguments.options.filters.top_k,
+  run->add_option("--top-k", arguments.options.top_k,
                   "How many classes to give; 5 unless the config says otherwise");
   Filters& filters = arguments.options.filters;
   run->add_option("--score", filters.score, "Keep objects and text that score above this");

@@ -11,7 +11,17 @@ endfunction()
 if(INFERRY_ONNXRUNTIME)
   find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h REQUIRED
     PATH_SUFFIXES onnxruntime onnxruntime/core/session)
-  add_engine(onnxruntime ${ONNXRUNTIME_INCLUDE_DIR})
+  # Two engines run on ONNX Runtime, and share ort/.
+  file(GLOB ort_sources CONFIGURE_DEPENDS ort/*.cpp)
+  add_library(inferry_ort OBJECT ${ort_sources})
+  target_include_directories(inferry_ort PRIVATE . ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(inferry_ort SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
+  target_compile_definitions(inferry_ort PUBLIC ORT_API_MANUAL_INIT)
+  target_link_libraries(inferry_ort PRIVATE inferry)
+  foreach(name onnxruntime tensorrt)
+    add_engine(${name} ${ONNXRUNTIME_INCLUDE_DIR})
+    target_link_libraries(inferry_engine_${name} PRIVATE inferry_ort)
+  endforeach()
 endif()
 
 if(INFERRY_OPENVINO)

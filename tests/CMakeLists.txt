@@ -13,6 +13,10 @@ find_library(FRIBIDI_LIBRARY fribidi REQUIRED)
 target_sources(inferry_tests PRIVATE ../src/draw/text/directions.cpp)
 target_include_directories(inferry_tests PRIVATE ../src)
 target_link_libraries(inferry_tests PRIVATE inferry_harfbuzz ${FRIBIDI_LIBRARY})
+add_subdirectory(simulated)
+target_link_libraries(inferry_tests PRIVATE simulated_gpu)
+set_source_files_properties(cpp/gpu_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS SIMULATED_GPU_FOLDER="${CMAKE_CURRENT_BINARY_DIR}/simulated")
 if(INFERRY_SANITIZERS)
   # OpenVINO loads a library with RTLD_DEEPBIND, which the sanitizers forbid.
   set(filter TEST_FILTER -*openvino*)
@@ -40,4 +44,4 @@ add_custom_target(cpp_tests DEPENDS inferry_tests inferry_text inferry_engine_on
 if(INFERRY_SERVER)
   add_dependencies(cpp_tests inferry_cli inferry_serve)
 endif()
-add_custom_target(test_helpers DEPENDS inferry_engine_outdated test_operator_onnxruntime test_operator_openvino classify)
+add_custom_target(test_helpers DEPENDS inferry_engine_outdated test_operator_onnxruntime test_operator_openvino simulated_onnxruntime classify)

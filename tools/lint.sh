@@ -1,6 +1,7 @@
 # Sourced by ./dev lint. With --fix it first applies what the formatters and ruff can fix.
 
-mapfile -t cpp_files < <(find include src engines cli python tests bench examples -name '*.[ch]pp' -o -name '*.[ch]')
+mapfile -t cpp_files < <(find include src engines cuda cli python tests bench examples \
+  -name '*.[ch]pp' -o -name '*.[ch]' -o -name '*.cu')
 if [[ ${1:-} == --fix ]]; then
   clang-format -i "${cpp_files[@]}"
   ruff check --fix-only --quiet .
@@ -18,6 +19,6 @@ compiler=$(dirname "$("$CXX" -print-libgcc-file-name)")
 run-clang-tidy -p build/release -quiet -hide-progress -j "$(nproc)" \
   -extra-arg="-idirafter$compiler/include" -extra-arg="-isystem$environment/include" \
   -extra-arg=-DHWY_COMPILE_ONLY_EMU128 -extra-arg=-DHWY_DISABLE_CACHE_CONTROL \
-  -extra-arg=-Wno-error "^$root/(src|engines|cli|python|tests|bench|examples)/" 2>&1 |
+  -extra-arg=-Wno-error "^$root/(src|engines|cuda|cli|python|tests|bench|examples)/" 2>&1 |
   sed '/warnings\? generated\.$/d; /^$/d'
 echo "lint: clean"

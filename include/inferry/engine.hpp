@@ -47,11 +47,20 @@ struct ModelSource {
 /// Settings that only one engine understands. docs/engines.md lists them.
 using EngineOptions = std::map<std::string, std::string>;
 
+/// The shapes that an input is expected to have.
+struct ShapeRange {
+  Shape least;
+  Shape usual;
+  Shape most;
+};
+
 struct LoadOptions {
   Device device;
   int threads = 1;  ///< For all streams together.
   int streams = 1;  ///< How many calls are expected at once.
   EngineOptions options;
+  /// For each input of an ONNX model that has a dynamic dimension; empty where nothing bounds it.
+  std::map<std::string, std::optional<ShapeRange>> ranges{};
 };
 
 struct Output {
@@ -74,6 +83,9 @@ class INFERRY_API Network {
 
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;  ///< Empty if only a run can tell.
+  /// Whether it takes tensors on the GPU that it was loaded for, in order with `stream_of` that. It
+  /// takes the host's too, and its outputs go to the host unless an input came from the GPU.
+  bool on_device = false;
 };
 
 class INFERRY_API Engine {
@@ -107,8 +119,11 @@ INFERRY_API void set_paddle_converter(PaddleConverter converter);
 /// The cached ONNX form of a Paddle 3 inference.json. Without a converter, it must exist already.
 INFERRY_API std::filesystem::path paddle_as_onnx(const std::filesystem::path& model);
 
+/// Changes with the model's bytes, those of its weights in other files included.
+INFERRY_API std::string model_digest(const ModelSource& source);
+
 /// Rises with every change to this file's types.
-constexpr int kEngineInterfaceVersion = 1;
+constexpr int kEngineInterfaceVersion = 2;
 
 }  // namespace inferry
 

@@ -30,6 +30,7 @@ struct ModelOptions {
   Device device{};
   int threads = 0;     ///< For decoding and the engine together. 0 is every core.
   int batch_size = 0;  ///< The most pictures in one run of the network. 0 is one.
+  std::optional<int> top_k{};  ///< Short for `filters.top_k`.
   Decode decode = Decode::exact;
   Limits limits{};
   EngineOptions options{};

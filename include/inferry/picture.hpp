@@ -78,7 +78,8 @@ class INFERRY_API Picture {
   std::string source_;
 };
 
-/// The picture as a viewer shows it: [height, width, 3] uint8 RGB, upright, over white.
+/// The picture as a viewer shows it: [height, width, 3] uint8 RGB, upright, over white. Pixels
+/// that are on a GPU stay there.
 INFERRY_API Tensor decode(const Picture& picture, const Limits& limits = {});
 /// How many pixels the picture has, by its header.
 INFERRY_API int64_t count_pixels(const Picture& picture, const Limits& limits = {});

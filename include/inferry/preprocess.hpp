@@ -13,7 +13,9 @@ namespace inferry {
 
 enum class Decode {
   exact,
-  fast,  ///< Lets a JPEG decode at a reduced scale that is still twice the size it is resized to.
+  /// Lets a JPEG decode on the GPU, or at a reduced scale that is still twice the size it is
+  /// resized to.
+  fast,
 };
 
 INFERRY_API Decode parse_decode(std::string_view name);
@@ -22,6 +24,7 @@ struct PreprocessOptions {
   int threads = 0;  ///< 0 is every core.
   Decode decode = Decode::exact;
   Limits limits{};
+  Device device{};  ///< Where the steps run and the batch lies.
 };
 
 struct INFERRY_API Batch {
@@ -45,7 +48,8 @@ class INFERRY_API Preprocess {
                                 const PreprocessOptions& options = {});
 
   /// Throws for the first picture that fails, and where sizes differ and no step pads to the batch.
-  Batch operator()(std::span<const Picture> pictures) const;
+  /// On a GPU the work is queued, in order with `stream`.
+  Batch operator()(std::span<const Picture> pictures, Stream stream = {}) const;
   Batch operator()(const Picture& picture) const { return (*this)(std::span(&picture, 1)); }
 
  private:

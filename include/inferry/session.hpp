@@ -18,6 +18,9 @@ struct SessionOptions {
   int threads = 0;          ///< 0 is every core.
   int streams = 1;          ///< How many calls at once the threads are divided among.
   EngineOptions options{};  ///< These need a named engine.
+  /// For engines that compile ahead: the shapes that an input will have, with Dimension::kDynamic
+  /// where that is not known.
+  std::function<ShapeRange(const TensorInfo&)> range_of{};
 };
 
 /// An input or output that goes through a named Converter.
@@ -42,11 +45,14 @@ class INFERRY_API Session {
   const std::string& engine() const;
   /// Why that engine was chosen.
   const std::string& engine_reason() const;
+  /// Where the network takes its inputs without a copy.
+  Device device() const;
   /// What the engine loaded.
   const ModelSource& source() const;
 
   /// An output that has a tensor in `buffers` is written there, and returned as a view of it.
   TensorMap run(const TensorMap& inputs, const TensorMap& buffers = {}) const;
+  /// On a GPU the work is in order with `stream`.
   TensorMap run_with(std::span<const Binding> inputs, std::span<const Binding> outputs = {},
                      Stream stream = {}) const;
   /// Inputs and outputs in the model's own order.

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <string_view>
 
+#include "inferry/device.hpp"
 #include "inferry/export.hpp"
 
 namespace inferry {
@@ -16,7 +17,7 @@ INFERRY_API int available_cores();
 /// Where pulled and converted models are kept: $INFERRY_CACHE, or inferry/ in the user's cache.
 INFERRY_API std::filesystem::path cache_folder();
 
-/// The pool behind tensors, rows and file contents.
+/// The pool behind tensors, rows and file contents, or a GPU's.
 struct MemoryStats {
   int64_t allocations = 0;  ///< Buffers taken from the system since the process began.
   int64_t used_bytes = 0;
@@ -24,7 +25,8 @@ struct MemoryStats {
   int64_t peak_used_bytes = 0;  ///< Since the last `release_idle_memory`.
 };
 
-INFERRY_API MemoryStats memory_stats();
+INFERRY_API MemoryStats memory_stats(Device device = {});
+/// Of every pool.
 INFERRY_API void release_idle_memory();
 
 }  // namespace inferry

@@ -30,15 +30,16 @@ struct Borrowed {
 };
 
 /// A cheap handle on shared memory: copies and views see the same elements. Only `clone`, `cast`,
-/// `contiguous` and `copy_from` move data. Threads may share a Tensor as they would an array.
+/// `contiguous`, `to` and `copy_from` move data, and only `to` brings it from a GPU to the host.
+/// Threads may share a Tensor as they would an array.
 class INFERRY_API Tensor {
  public:
   /// A float32 tensor of shape [0].
   Tensor() = default;
 
-  /// Uninitialised CPU memory from the buffer pool, aligned to 64 bytes.
-  static Tensor empty(Shape shape, DType dtype);
-  static Tensor zeros(Shape shape, DType dtype);
+  /// Uninitialised memory from the device's pool, aligned to 64 bytes.
+  static Tensor empty(Shape shape, DType dtype, Device device = {});
+  static Tensor zeros(Shape shape, DType dtype, Device device = {});
   static Tensor borrow(void* data, Shape shape, DType dtype, Borrowed memory = {});
 
   /// A copy of `values`, in row-major order.
@@ -86,14 +87,19 @@ class INFERRY_API Tensor {
   Tensor select(int axis, int64_t index) const;
   Tensor permute(const std::vector<int>& axes) const;
   Tensor flip(int axis) const;
+  /// For work on the caller's stream, which from now on waits for what Inferry has queued. The
+  /// memory is not reused before that work is done.
+  Tensor for_stream(Stream stream) const;
 
   // Copies.
 
   Tensor clone() const;
+  /// This tensor if it is there already. A copy to the host blocks; one to a GPU is queued.
+  Tensor to(Device device) const;
   /// This tensor if it is contiguous, and otherwise a clone.
   Tensor contiguous() const;
   /// This tensor if it has that dtype. Integers wrap; floats go to integers toward zero and
-  /// saturate, with NaN as 0.
+  /// saturate, with NaN as 0. Only the host converts.
   Tensor cast(DType dtype) const;
   /// Overwrites the elements with those of a tensor of the same shape, converted as by `cast`.
   void copy_from(const Tensor& source) const;
@@ -102,6 +108,8 @@ class INFERRY_API Tensor {
   std::string summary() const;
 
  private:
+  friend class Gpu;
+
   Tensor(void* data, Shape shape, DType dtype, Borrowed memory);
 
   void check_access(DType dtype, bool writing) const;

@@ -26,10 +26,14 @@ from inferry._native import (
     __version__,
     decode,
     engines,
+    gpu_name,
+    gpus,
     memory_stats,
     register_converter,
     register_engine,
     release_idle_memory,
+    stream_of,
+    synchronize,
 )
 from inferry._preprocess import Preprocess
 from inferry._session import Session
@@ -81,6 +85,8 @@ __all__ = [
     "decode",
     "engines",
     "evaluate",
+    "gpu_name",
+    "gpus",
     "load",
     "memory_stats",
     "pull",
@@ -88,6 +94,8 @@ __all__ = [
     "register_engine",
     "release_idle_memory",
     "steps",
+    "stream_of",
+    "synchronize",
     "tune",
 ]
 

@@ -33,7 +33,7 @@ def tensor_of(data: Any) -> Tensor:
 
 def array_of(tensor: Tensor) -> NDArray[Any]:
     if tensor.device != "cpu":
-        raise Error(f"the host cannot read a tensor on {tensor.device}")
+        raise Error(f"the host cannot read a tensor on {tensor.device}; copy it with to()")
     if tensor.dtype == "bytes":
         return np.array(_native.strings_of_tensor(tensor), dtype=object).reshape(tensor.shape)
     if tensor.dtype == "bfloat16":

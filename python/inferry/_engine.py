@@ -27,7 +27,10 @@ class LoadOptions(NamedTuple):
 
 
 class Network(Protocol):
-    """A loaded model. `outputs` may be empty if only a run can tell."""
+    """A loaded model. `outputs` may be empty if only a run can tell.
+
+    One that sets `on_device = True` gets a Model's batches on the GPU that it was loaded for.
+    """
 
     inputs: list[TensorInfo]
     outputs: list[TensorInfo]
@@ -69,6 +72,11 @@ def require_cpu(engine: str, options: LoadOptions) -> None:
             f"this version of Inferry runs {engine} only on the CPU, not on {options.device}",
             "engine_unavailable",
         )
+
+
+def home_of(inputs: Sequence[Tensor]) -> str:
+    """Outputs go where the inputs came from."""
+    return next((tensor.device for tensor in inputs if tensor.device != "cpu"), "cpu")
 
 
 def writable(tensor: Tensor) -> Tensor:

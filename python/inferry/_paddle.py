@@ -16,9 +16,9 @@ from typing import Any
 import paddle
 from paddle.base.proto import framework_pb2
 
-from inferry._engine import LoadOptions, ModelSource, check_options, require_cpu, writable
+from inferry._engine import LoadOptions, ModelSource, check_options, home_of, writable
 from inferry._error import Error
-from inferry._native import Tensor, TensorInfo
+from inferry._native import Tensor, TensorInfo, gpu_name, synchronize
 
 # Paddle's number for each dtype in .pdmodel files, and its name in JSON ones.
 _DTYPES = {
@@ -34,6 +34,7 @@ _DTYPES = {
     "float64": (6, "0.t_f64"),
 }
 _CACHED_SHAPES = 8
+_FIRST_GPU_MEGABYTES = 256
 
 
 def _info(name: str, code: int | str, shape: list[int]) -> TensorInfo:
@@ -74,11 +75,15 @@ def _described_in_protobuf(program: bytes) -> dict[str, TensorInfo]:
 class _Predictors:
     """One for each call under way. They share the weights."""
 
-    def __init__(self, file: Path, threads: int, with_onednn: bool) -> None:
+    def __init__(self, file: Path, threads: int, device: str, with_onednn: bool) -> None:
         weights = file.with_suffix(".pdiparams")
         config = paddle.inference.Config(str(file), str(weights) if weights.exists() else "")
         config.disable_glog_info()
-        config.disable_gpu()
+        self._device = device
+        if device == "cpu":
+            config.disable_gpu()
+        else:
+            config.enable_use_gpu(_FIRST_GPU_MEGABYTES, int(device.partition(":")[2]))
         config.set_cpu_math_library_num_threads(threads)
         if with_onednn:
             config.enable_onednn()
@@ -98,13 +103,25 @@ class _Predictors:
                 return self.first.clone()
 
     def run(self, inputs: list[Tensor]) -> list[Tensor]:
-        arguments = [paddle.from_dlpack(writable(tensor)) for tensor in inputs]
+        arguments = [paddle.from_dlpack(writable(tensor.to(self._device))) for tensor in inputs]
         predictor = self._take()
         try:
+            if self._device != "cpu":
+                return self._run_on_gpu(predictor, arguments, home_of(inputs))
             # The predictor may write its next outputs over these.
             return [Tensor(output).clone() for output in predictor.run(arguments)]
         finally:
             self._idle.put(predictor)
+
+    def _run_on_gpu(self, predictor: Any, arguments: list[Any], home: str) -> list[Tensor]:
+        """A predictor does not say which stream it uses, so the host waits at each hand-over."""
+        synchronize(self._device)
+        produced = predictor.run(arguments)
+        paddle.device.synchronize(self._device.replace("cuda", "gpu"))
+        shared = [Tensor(output) for output in produced]
+        copies = [output.clone() if output.device == home else output.to(home) for output in shared]
+        synchronize(self._device)
+        return copies
 
 
 class _Network:
@@ -112,8 +129,11 @@ class _Network:
         # Reading the file first also keeps a damaged one from Paddle, which might abort on it.
         describe = _described_in_json if file.suffix.lower() == ".json" else _described_in_protobuf
         described = describe(file.read_bytes())
-        self._load = partial(_Predictors, file, options.threads // options.streams)
-        self._predictors = self._load(with_onednn=options.options.get("onednn") != "0")
+        self._load = partial(_Predictors, file, options.threads // options.streams, options.device)
+        self.on_device = options.device != "cpu"
+        self._predictors = self._load(
+            with_onednn=options.options.get("onednn") != "0" and not self.on_device
+        )
         self._reloading = threading.Lock()
         self.inputs = [described[name] for name in self._predictors.first.get_input_names()]
         self.outputs = [described[name] for name in self._predictors.first.get_output_names()]
@@ -134,7 +154,14 @@ class _Network:
 
 def load(source: ModelSource, options: LoadOptions) -> _Network:
     check_options("paddle", options, ["onednn"])
-    require_cpu("paddle", options)
+    if options.device != "cpu":
+        if not paddle.is_compiled_with_cuda():
+            raise Error(
+                f"paddle cannot use {options.device}: it is built without CUDA; install "
+                "paddlepaddle-gpu in place of paddlepaddle",
+                "engine_unavailable",
+            )
+        gpu_name(options.device)
     if source.path:
         return _Network(source.path, options)
     # Paddle reads only its older format from memory.

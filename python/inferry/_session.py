@@ -86,9 +86,15 @@ class Session(PerProcess[_native.Session]):
         self,
         inputs: Mapping[str, TensorLike | Via],
         outputs: Mapping[str, TensorLike | Via] | None = None,
+        *,
+        stream: int = 0,
     ) -> dict[str, Tensor]:
-        """Gives every output. One that has an array in `outputs` is written there."""
-        return self._native.run(inputs, outputs)
+        """Gives every output. One that has an array in `outputs` is written there.
+
+        Outputs stay on the GPU if an input came from there, in order with the CUDA stream at the
+        address `stream`.
+        """
+        return self._native.run(inputs, outputs, stream)
 
     def __repr__(self) -> str:
         return f"Session(engine={self.engine!r}, inputs={self.inputs}, outputs={self.outputs})"

@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from inferry._engine import LoadOptions, ModelSource, Network
 from inferry._error import require
 
 _LIBRARIES = {"onnxruntime": "capi/libonnxruntime.so*", "openvino": "libs/libopenvino_c.so*"}
+# Where NVIDIA's packages keep their libraries.
+_GPU_FOLDERS = ("nvidia/cu13/lib", "nvidia/cudnn/lib", "tensorrt_libs")
 
 
 class _HostedEngine(NamedTuple):
@@ -51,6 +54,9 @@ def connect_engines() -> None:
         libraries = Path(package.origin).parent.glob(pattern) if package and package.origin else []
         if library := max(libraries, default=None):
             _native.set_engine_library(name, library)
+    for packages in filter(None, sys.path):
+        for folder in _GPU_FOLDERS:
+            _native.add_library_folder(f"{packages}/{folder}")
     for engine in _HOSTED_ENGINES:
         _native.register_engine(engine.name, engine)
     _native.set_paddle_converter(_convert_paddle)

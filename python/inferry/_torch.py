@@ -1,5 +1,6 @@
 """The torch engine: an exported program, TorchScript or a live module."""
 
+import contextlib
 import inspect
 import io
 from collections.abc import Callable, Mapping, Sequence
@@ -8,7 +9,7 @@ from typing import Any
 import torch
 from torch.utils import _pytree
 
-from inferry._engine import LoadOptions, ModelSource, check_options, writable
+from inferry._engine import LoadOptions, ModelSource, check_options, home_of, writable
 from inferry._error import Error
 from inferry._native import Tensor, TensorInfo
 
@@ -42,30 +43,41 @@ class _Network:
     ) -> None:
         self.inputs = inputs
         self.outputs = outputs
+        self.on_device = options.device != "cpu"
         self._call = call
+        self._is_half = options.options.get("precision") == "float16"
         self._device = torch.device(options.device)
         self._threads = options.threads // options.streams
 
-    def run(self, inputs: list[Tensor]) -> Sequence[torch.Tensor] | Mapping[str, torch.Tensor]:
-        arguments = [torch.from_dlpack(writable(tensor)).to(self._device) for tensor in inputs]
+    def run(self, inputs: list[Tensor]) -> Sequence[Tensor] | Mapping[str, Tensor]:
         threads_before = torch.get_num_threads()
         torch.set_num_threads(self._threads)
         try:
-            with torch.no_grad():
-                produced = self._call(*arguments)
+            with contextlib.ExitStack() as settings:
+                settings.enter_context(torch.no_grad())
+                if self.on_device:
+                    # torch shares a tensor only while its GPU is the current one.
+                    settings.enter_context(torch.cuda.device(self._device))
+                if self._is_half:
+                    settings.enter_context(torch.autocast(self._device.type, torch.float16))
+                return self._run(inputs)
+        except torch.OutOfMemoryError as error:
+            raise Error(str(error), "out_of_memory") from None
         finally:
             torch.set_num_threads(threads_before)
 
-        # Answers go where the inputs came from.
-        home = next((tensor.device for tensor in inputs if tensor.device != "cpu"), "cpu")
+    def _run(self, inputs: list[Tensor]) -> Sequence[Tensor] | Mapping[str, Tensor]:
+        arguments = [torch.from_dlpack(writable(tensor)).to(self._device) for tensor in inputs]
+        produced = self._call(*arguments)
+        home = home_of(inputs)
         if (
             isinstance(produced, Mapping)
             and not self.outputs
             and all(isinstance(value, torch.Tensor) for value in produced.values())
         ):
-            return {name: value.detach().to(home) for name, value in produced.items()}
+            return {name: Tensor(value.detach().to(home)) for name, value in produced.items()}
         return [
-            value.detach().to(home)
+            Tensor(value.detach().to(home))
             for value in _pytree.tree_leaves(produced)
             if isinstance(value, torch.Tensor)
         ]
@@ -133,7 +145,9 @@ def _load_module(module: torch.nn.Module, options: LoadOptions) -> _Network:
 
 
 def load(source: ModelSource, options: LoadOptions) -> _Network:
-    check_options("torch", options, ["inputs"])
+    check_options("torch", options, ["inputs", "precision"])
+    if (precision := options.options.get("precision", "float32")) not in ("float32", "float16"):
+        raise Error(f"unknown precision '{precision}' (valid: float32, float16)")
     if options.device != "cpu" and not torch.cuda.is_available():
         lacking = (
             "finds no GPU or driver" if torch.backends.cuda.is_built() else "is built without CUDA"

@@ -26,6 +26,11 @@ Tensor to_tensor(nb::handle object);
 Picture to_picture(nb::handle object);
 std::vector<Picture> to_pictures(nb::handle sequence);
 
+/// From the number that Python's libraries give for a CUDA stream.
+inline Stream to_stream(uintptr_t address) {
+  return {reinterpret_cast<void*>(address)};  // NOLINT(performance-no-int-to-ptr)
+}
+
 /// Keeps an object alive for C++, which may drop it on any thread.
 std::shared_ptr<nb::object> keep(nb::handle object);
 /// An object of one of the package's own modules.

@@ -40,6 +40,7 @@ class HostedNetwork final : public Network {
       inputs.push_back(nb::cast<TensorInfo>(info));
     for (const nb::handle info : network.attr("outputs"))
       outputs.push_back(nb::cast<TensorInfo>(info));
+    on_device = nb::cast<bool>(nb::getattr(network, "on_device", nb::bool_(false)));
   }
 
   void run(std::span<const Tensor> given, std::vector<Output>& results) override {

@@ -87,6 +87,7 @@ void bind_model(nb::module_& module) {
                                        parse_device(device),
                                        threads,
                                        batch_size,
+                                       std::nullopt,
                                        parse_decode(mode),
                                        limits,
                                        std::move(engine_options),

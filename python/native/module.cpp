@@ -59,9 +59,11 @@ void bind_system(nb::module_& module) {
   module.def("hub_folder", hub_folder);
   module.def("locate_model", locate_model);
   module.def("release_idle_memory", release_idle_memory,
-             "Gives the buffer pool's idle memory back to the system.");
-  module.def("memory_stats", memory_stats,
-             "What the pool behind tensors, rows and file contents holds.");
+             "Gives the buffer pools' idle memory back to the system.");
+  module.def(
+      "memory_stats", [](std::string_view device) { return memory_stats(parse_device(device)); },
+      nb::arg("device") = "cpu",
+      "What the pool behind tensors, rows and file contents holds, or a GPU's.");
   nb::class_<MemoryStats>(module, "MemoryStats")
       .def_ro("allocations", &MemoryStats::allocations)
       .def_ro("used_bytes", &MemoryStats::used_bytes)

@@ -83,20 +83,22 @@ void bind_preprocess(nb::module_& module) {
   nb::class_<Preprocess>(module, "Preprocess")
       .def_static("from_steps",
                   [](std::string_view json, std::string_view dtype, std::string_view layout,
-                     int threads, std::string_view mode, Limits limits) {
+                     int threads, std::string_view mode, Limits limits, std::string_view device) {
                     return Preprocess(parse_steps(json), {parse_dtype(dtype), parse_layout(layout)},
-                                      {threads, parse_decode(mode), limits});
+                                      {threads, parse_decode(mode), limits, parse_device(device)});
                   })
       .def_static(
           "from_config",
-          [](const std::filesystem::path& path, int threads, std::string_view mode, Limits limits) {
-            return Preprocess::from_config(path, {threads, parse_decode(mode), limits});
+          [](const std::filesystem::path& path, int threads, std::string_view mode, Limits limits,
+             std::string_view device) {
+            return Preprocess::from_config(
+                path, {threads, parse_decode(mode), limits, parse_device(device)});
           },
           nb::call_guard<nb::gil_scoped_release>())
-      .def("run", [](const Preprocess& self, nb::handle objects) {
+      .def("run", [](const Preprocess& self, nb::handle objects, uintptr_t stream) {
         const auto pictures = to_pictures(objects);
         const nb::gil_scoped_release unlocked;
-        return BatchTensor(self(pictures));
+        return BatchTensor(self(pictures, to_stream(stream)));
       });
 
   module.def(

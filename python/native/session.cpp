@@ -87,15 +87,15 @@ struct NamedValues {
   std::vector<Binding> converted;
 };
 
-nb::dict run(const Session& session, nb::handle given, nb::handle wanted) {
+nb::dict run(const Session& session, nb::handle given, nb::handle wanted, uintptr_t stream) {
   const NamedValues inputs(given, "input");
   const NamedValues outputs(wanted, "output");
   TensorMap results;
   {
     const nb::gil_scoped_release unlocked;
-    const bool is_plain = inputs.converted.empty() && outputs.converted.empty();
+    const bool is_plain = inputs.converted.empty() && outputs.converted.empty() && stream == 0;
     results = is_plain ? session.run(inputs.plain, outputs.plain)
-                       : session.run_with(inputs.bindings(), outputs.bindings());
+                       : session.run_with(inputs.bindings(), outputs.bindings(), to_stream(stream));
   }
   nb::dict named;
   // In the model's order, as far as it declares one.
@@ -168,7 +168,7 @@ void bind_session(nb::module_& module) {
       .def_prop_ro("outputs", [](const Session& self) { return self.outputs(); })
       .def_prop_ro("engine", &Session::engine)
       .def_prop_ro("engine_reason", &Session::engine_reason)
-      .def("run", run, "inputs"_a.none(), "outputs"_a.none());
+      .def("run", run, "inputs"_a.none(), "outputs"_a.none(), "stream"_a = 0);
 
   using Unlocked = nb::call_guard<nb::gil_scoped_release>;
   module.def("engines", engines, Unlocked(), "The names of the engines that can be used here.");

@@ -63,6 +63,46 @@ Tensor unwrap(nb::handle capsule, const char* used_name) {
   return from_dlpack(managed);
 }
 
+/// With `default_stream`, the producer makes CUDA's default stream, and so ours, wait for its own.
+Tensor exported_by(nb::handle object, bool default_stream) {
+  const nb::object export_capsule = object.attr("__dlpack__");
+  const auto capsule_of = [&](auto&&... arguments) {
+    return default_stream ? export_capsule(nb::arg("stream") = 1, std::move(arguments)...)
+                          : export_capsule(std::move(arguments)...);
+  };
+  nb::object capsule;
+  try {
+    capsule = capsule_of(nb::arg("max_version") =
+                             nb::make_tuple(DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION));
+  } catch (const nb::python_error& error) {
+    // Producers older than DLPack 1.0 do not know the argument.
+    if (!error.matches(PyExc_TypeError)) throw;
+    capsule = capsule_of();
+  }
+  if (PyCapsule_IsValid(capsule.ptr(), kCapsuleName<DLManagedTensor>) != 0)
+    return unwrap<DLManagedTensor>(capsule, "used_dltensor");
+  return unwrap<DLManagedTensorVersioned>(capsule, "used_dltensor_versioned");
+}
+
+/// A GPU's tensor through DLPack's table of C functions, which runs no Python. Empty for any other.
+std::optional<Tensor> exchanged_on_gpu(nb::handle object) {
+  constexpr const char* kName = "dlpack_exchange_api";
+  const nb::object table = nb::getattr(object.type(), "__dlpack_c_exchange_api__", nb::none());
+  if (PyCapsule_IsValid(table.ptr(), kName) == 0) return std::nullopt;
+  const auto* api = static_cast<const DLPackExchangeAPI*>(PyCapsule_GetPointer(table.ptr(), kName));
+  if (api->header.version.major != DLPACK_MAJOR_VERSION) return std::nullopt;
+  DLManagedTensorVersioned* managed = nullptr;
+  if (api->managed_tensor_from_py_object_no_sync(object.ptr(), &managed) != 0)
+    throw nb::python_error();
+  Tensor tensor = from_dlpack(managed);
+  if (tensor.device().is_cpu()) return std::nullopt;
+  Stream stream;
+  if (api->current_work_stream(kDLCUDA, tensor.device().index, &stream.handle) != 0)
+    throw nb::python_error();
+  follow_stream(tensor.device(), stream);
+  return tensor;
+}
+
 }  // namespace
 
 std::optional<Tensor> from_buffer(nb::handle object) {
@@ -87,19 +127,16 @@ std::optional<Tensor> from_buffer(nb::handle object) {
 }
 
 Tensor from_dlpack_object(nb::handle object) {
-  const nb::object export_capsule = object.attr("__dlpack__");
-  nb::object capsule;
-  try {
-    capsule = export_capsule(nb::arg("max_version") =
-                                 nb::make_tuple(DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION));
-  } catch (const nb::python_error& error) {
-    // Producers older than DLPack 1.0 do not know the argument.
-    if (!error.matches(PyExc_TypeError)) throw;
-    capsule = export_capsule();
+  // Until a tensor has come from a GPU, the host's pay nothing for the question. The GIL guards it.
+  static bool has_seen_gpu = false;
+  if (!has_seen_gpu) {
+    Tensor tensor = exported_by(object, false);
+    if (tensor.device().is_cpu()) return tensor;
+    has_seen_gpu = true;
   }
-  if (PyCapsule_IsValid(capsule.ptr(), kCapsuleName<DLManagedTensor>) != 0)
-    return unwrap<DLManagedTensor>(capsule, "used_dltensor");
-  return unwrap<DLManagedTensorVersioned>(capsule, "used_dltensor_versioned");
+  if (auto tensor = exchanged_on_gpu(object)) return *std::move(tensor);
+  const Tensor tensor = exported_by(object, false);
+  return tensor.device().is_cpu() ? tensor : exported_by(object, true);
 }
 
 nb::object to_capsule(const Tensor& tensor, bool versioned) {

@@ -1,4 +1,5 @@
 #include <dlpack/dlpack.h>
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -19,13 +20,15 @@ Version dlpack_device(const Tensor& tensor) {
   return {tensor.device().is_cpu() ? kDLCPU : kDLCUDA, tensor.device().index};
 }
 
-nb::object export_dlpack(const Tensor& tensor, nb::handle /*stream*/,
+nb::object export_dlpack(const Tensor& tensor, std::optional<intptr_t> stream,
                          std::optional<Version> max_version, std::optional<Version> device,
                          std::optional<bool> copy) {
   if (device && device != dlpack_device(tensor))
-    throw nb::buffer_error("the tensor is on another device");
+    throw nb::buffer_error("the tensor is on another device; copy it with to()");
   try {
-    return to_capsule(copy.value_or(false) ? tensor.clone() : tensor,
+    const Tensor shared = copy.value_or(false) ? tensor.clone() : tensor;
+    // None and 1 are the default stream, and -1 asks for no waiting.
+    return to_capsule(stream > 1 ? shared.for_stream(to_stream(*stream)) : shared,
                       max_version && max_version->first >= 1);
   } catch (const Error& error) {
     throw nb::buffer_error(error.what());
@@ -89,6 +92,31 @@ void bind_conversions(nb::module_& module) {
   });
 }
 
+void bind_devices(nb::module_& module) {
+  using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+  const auto on_device = [&](const char* name, auto function, const char* text) {
+    module.def(
+        name, [function](std::string_view device) { return function(parse_device(device)); },
+        "device"_a = "cuda", Unlocked(), text);
+  };
+  on_device("gpu_name", gpu_name, "Raises, saying which part is missing, if it cannot be used.");
+  on_device("synchronize", synchronize, "Waits until Inferry's work on the device is done.");
+  on_device(
+      "stream_of",
+      [](Device device) { return reinterpret_cast<uintptr_t>(stream_of(device).handle); },
+      "The address of Inferry's own CUDA stream.");
+  module.def(
+      "gpus",
+      [] {
+        std::vector<std::string> names;
+        std::ranges::transform(gpus(), std::back_inserter(names),
+                               [](Device device) { return to_string(device); });
+        return names;
+      },
+      Unlocked(), "The GPUs that can be used here.");
+  module.def("add_library_folder", add_library_folder);
+}
+
 }  // namespace
 
 Tensor to_tensor(nb::handle object) {
@@ -118,16 +146,16 @@ void bind_tensor(nb::module_& module) {
           "data"_a.none())
       .def_static(
           "empty",
-          [](const Shape& shape, std::string_view dtype) {
-            return Tensor::empty(shape, parse_dtype(dtype));
+          [](const Shape& shape, std::string_view dtype, std::string_view device) {
+            return Tensor::empty(shape, parse_dtype(dtype), parse_device(device));
           },
-          "shape"_a, "dtype"_a = "float32")
+          "shape"_a, "dtype"_a = "float32", "device"_a = "cpu")
       .def_static(
           "zeros",
-          [](const Shape& shape, std::string_view dtype) {
-            return Tensor::zeros(shape, parse_dtype(dtype));
+          [](const Shape& shape, std::string_view dtype, std::string_view device) {
+            return Tensor::zeros(shape, parse_dtype(dtype), parse_device(device));
           },
-          "shape"_a, "dtype"_a = "float32")
+          "shape"_a, "dtype"_a = "float32", "device"_a = "cpu")
       .def_prop_ro("shape", [](const Tensor& self) { return to_tuple(self.shape()); })
       .def_prop_ro(
           "strides", [](const Tensor& self) { return to_tuple(self.strides()); }, "In elements.")
@@ -143,6 +171,10 @@ void bind_tensor(nb::module_& module) {
       .def("reshape", &Tensor::reshape, "shape"_a, "A view; the tensor must be contiguous.")
       .def("permute", &Tensor::permute, "axes"_a)
       .def("clone", &Tensor::clone, Unlocked())
+      .def(
+          "to",
+          [](const Tensor& self, std::string_view device) { return self.to(parse_device(device)); },
+          "device"_a, Unlocked(), "The only way from a GPU to the host.")
       .def("contiguous", &Tensor::contiguous, Unlocked())
       .def(
           "cast",
@@ -164,6 +196,7 @@ void bind_tensor(nb::module_& module) {
       .def("__len__", length)
       .def("__repr__", &Tensor::summary, Unlocked());
   bind_conversions(module);
+  bind_devices(module);
 }
 
 }  // namespace inferry::python

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "core/fail.hpp"
+#include "core/gpu.hpp"
 #include "inferry/system.hpp"
 
 namespace inferry {
@@ -25,13 +26,6 @@ constexpr size_t kHugePage = size_t{2} << 20;
 constexpr size_t kMaxIdleBlocks = 512;
 constexpr size_t kMaxIdleBytes = size_t{256} << 20;
 constexpr auto kMaxIdleTime = std::chrono::seconds(30);
-
-/// Four sizes to each power of two, so that pictures of about one size share their buffers.
-size_t capacity_for(size_t size) {
-  const size_t capacity =
-      round_up(std::max<size_t>(size, 1), std::max(kAlignment, std::bit_floor(size) / 4));
-  return capacity < kHugePage ? capacity : round_up(capacity, kHugePage);
-}
 
 // Large blocks bypass malloc, so that dropping one gives its memory back to the system.
 uint8_t* allocate(size_t capacity) {
@@ -134,6 +128,12 @@ class Pool {
 
 }  // namespace
 
+size_t capacity_for(size_t size) {
+  const size_t capacity =
+      round_up(std::max<size_t>(size, 1), std::max(kAlignment, std::bit_floor(size) / 4));
+  return capacity < kHugePage ? capacity : round_up(capacity, kHugePage);
+}
+
 Buffer::Buffer(size_t size) : data_(Pool::instance().take(capacity_for(size))), size_(size) {
   ASAN_POISON_MEMORY_REGION(data_, capacity_for(size));
   ASAN_UNPOISON_MEMORY_REGION(data_, size);
@@ -145,8 +145,13 @@ Buffer::~Buffer() {
   Pool::instance().give_back(data_, capacity_for(size_));
 }
 
-MemoryStats memory_stats() { return Pool::instance().stats(); }
+MemoryStats memory_stats(Device device) {
+  return device.is_cpu() ? Pool::instance().stats() : Gpu::of(device).memory_stats();
+}
 
-void release_idle_memory() { Pool::instance().release_idle(); }
+void release_idle_memory() {
+  for (Gpu* gpu : Gpu::in_use()) gpu->release_idle_memory();
+  Pool::instance().release_idle();
+}
 
 }  // namespace inferry

@@ -28,6 +28,9 @@ class Buffer {
   size_t size_ = 0;
 };
 
+/// Four sizes to each power of two, so that pictures of about one size share their buffers.
+size_t capacity_for(size_t size);
+
 template <class T>
 constexpr T round_up(T value, T multiple) {
   return (value + multiple - 1) / multiple * multiple;

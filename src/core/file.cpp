@@ -95,6 +95,10 @@ SharedBytes map_file(const std::filesystem::path& path) {
   return load(path, std::numeric_limits<int64_t>::max(), 1);
 }
 
+size_t content_hash(const std::filesystem::path& path) {
+  return about(path.native(), [&] { return std::hash<std::string_view>()(map_file(path).text()); });
+}
+
 bool is_file(const std::filesystem::path& path) {
   std::error_code ignored;
   return std::filesystem::is_regular_file(path, ignored);

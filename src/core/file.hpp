@@ -23,6 +23,9 @@ SharedBytes read_file(const std::filesystem::path& path, int64_t max_bytes);
 /// As `read_file`, for a caller that reads little of it.
 SharedBytes map_file(const std::filesystem::path& path);
 
+/// Not for security. Its errors name the file.
+size_t content_hash(const std::filesystem::path& path);
+
 // These report an unreadable path as absent.
 bool is_file(const std::filesystem::path& path);
 bool is_folder(const std::filesystem::path& path);

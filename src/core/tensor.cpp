@@ -5,6 +5,7 @@
 
 #include "core/buffer.hpp"
 #include "core/fail.hpp"
+#include "core/gpu.hpp"
 
 namespace inferry {
 namespace {
@@ -64,7 +65,8 @@ int64_t byte_size(const Shape& shape, DType dtype) {
   return is_empty ? 0 : bytes;
 }
 
-Tensor Tensor::empty(Shape shape, DType dtype) {
+Tensor Tensor::empty(Shape shape, DType dtype, Device device) {
+  if (!device.is_cpu()) return Gpu::of(device).empty(std::move(shape), dtype);
   const auto bytes = static_cast<size_t>(byte_size(shape, dtype));
   if (dtype == DType::bytes) {
     auto strings = about("a tensor of byte strings", [&] {
@@ -76,9 +78,13 @@ Tensor Tensor::empty(Shape shape, DType dtype) {
   return borrow(buffer->data(), std::move(shape), dtype, {.owner = buffer});
 }
 
-Tensor Tensor::zeros(Shape shape, DType dtype) {
-  Tensor tensor = empty(std::move(shape), dtype);
-  if (dtype != DType::bytes) std::memset(tensor.data_, 0, static_cast<size_t>(tensor.nbytes()));
+Tensor Tensor::zeros(Shape shape, DType dtype, Device device) {
+  Tensor tensor = empty(std::move(shape), dtype, device);
+  if (!device.is_cpu()) {
+    Gpu::of(device).clear(tensor);
+  } else if (dtype != DType::bytes) {
+    std::memset(tensor.data_, 0, static_cast<size_t>(tensor.nbytes()));
+  }
   return tensor;
 }
 
@@ -95,6 +101,8 @@ Tensor Tensor::borrow(void* data, Shape shape, DType dtype, Borrowed memory) {
   } else {
     check_strides(shape, memory.strides, dtype);
   }
+  if (!memory.device.is_cpu() && memory.owner)
+    memory.owner = Gpu::outliving_work(memory.device, std::move(memory.owner));
   return {data, std::move(shape), dtype, std::move(memory)};
 }
 
@@ -122,7 +130,8 @@ bool Tensor::is_contiguous() const {
 
 void Tensor::check_access(DType dtype, bool writing) const {
   if (!device_.is_cpu()) {
-    fail(ErrorCode::invalid_argument, "the host cannot read a tensor on {}", to_string(device_));
+    fail(ErrorCode::invalid_argument, "the host cannot read a tensor on {}; copy it with to()",
+         to_string(device_));
   }
   if (dtype != dtype_) {
     fail(ErrorCode::invalid_argument, "expected a {} tensor, got {}", to_string(dtype),

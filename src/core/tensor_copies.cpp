@@ -1,5 +1,6 @@
 #include "core/elements.hpp"
 #include "core/fail.hpp"
+#include "core/gpu_copies.hpp"
 
 namespace inferry {
 namespace {
@@ -53,6 +54,10 @@ bool may_overlap(const Tensor& first, const Tensor& second) {
 }
 
 void copy_elements(const Tensor& destination, const Tensor& source) {
+  if (!destination.device().is_cpu()) {
+    copy_to_gpu(destination, source);
+    return;
+  }
   const CopyRun copy = run_copier(destination.dtype(), source.dtype());
   for_each_run(destination, source,
                [&](const ElementRun& run) { copy(destination.address(), source.address(), run); });
@@ -65,23 +70,28 @@ void Tensor::copy_from(const Tensor& source) const {
     fail(ErrorCode::invalid_argument, "cannot copy shape {} into shape {}",
          to_string(source.shape_), to_string(shape_));
   }
-  check_access(dtype_, true);
-  source.check_access(source.dtype_, false);
+  if (read_only_) fail(ErrorCode::invalid_argument, "the tensor is read-only");
+  if (device_.is_cpu()) source.check_access(source.dtype_, false);
   copy_elements(*this, may_overlap(*this, source) ? source.clone() : source);
 }
 
 Tensor Tensor::clone() const {
-  check_access(dtype_, false);
-  Tensor copy = empty(shape_, dtype_);
+  Tensor copy = empty(shape_, dtype_, device_);
   copy_elements(copy, *this);
   return copy;
+}
+
+Tensor Tensor::to(Device device) const {
+  if (device == device_) return *this;
+  const Tensor on_host = to_host({this, 1})[0];
+  return device.is_cpu() ? on_host : to_gpu(on_host, device);
 }
 
 Tensor Tensor::contiguous() const { return is_contiguous() ? *this : clone(); }
 
 Tensor Tensor::cast(DType dtype) const {
   if (dtype == dtype_) return *this;
-  Tensor converted = empty(shape_, dtype);
+  Tensor converted = empty(shape_, dtype, device_);
   converted.copy_from(*this);
   return converted;
 }

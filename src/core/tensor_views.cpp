@@ -26,8 +26,10 @@ Tensor Tensor::reshape(const Shape& shape) const {
     fail(ErrorCode::invalid_argument, "cannot reshape {} to {}", to_string(shape_),
          to_string(shape));
   }
-  return borrow(data_, std::move(resolved), dtype_,
-                {.owner = owner_, .device = device_, .read_only = read_only_});
+  Tensor view =
+      borrow(data_, std::move(resolved), dtype_, {.device = device_, .read_only = read_only_});
+  view.owner_ = owner_;
+  return view;
 }
 
 Tensor Tensor::slice(int axis, int64_t start, int64_t stop, int64_t step) const {

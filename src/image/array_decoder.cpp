@@ -30,7 +30,7 @@ PixelView view_of(const Tensor& array, PixelFormat format, const Limits& limits)
   const Size size = checked_size(shape[0], shape[1], limits);
   const ptrdiff_t step = channels == 1 ? 0 : array.strides()[2];
   const bool blue_first = format == PixelFormat::bgr || format == PixelFormat::bgra;
-  const auto* data = array.data<const uint8_t>();
+  const auto* data = static_cast<const uint8_t*>(array.address());
   const uint8_t* last = data;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     last += std::max<int64_t>(0, (shape[axis] - 1) * array.strides()[axis]);
@@ -55,12 +55,17 @@ class ArrayDecoder final : public Decoder {
           strip.offsets != first.offsets || strip.has_alpha != first.has_alpha) {
         fail(ErrorCode::invalid_picture, "the strips of a picture must have one width and layout");
       }
+      if (!array.device().is_cpu() && arrays_.size() > 1)
+        fail(ErrorCode::unsupported, "a picture on a GPU must be one array");
       height += strip.size.height;
       strips_.push_back(strip);
     }
     header_ = {.size = checked_size(height, strips_.front().size.width, limits),
-               .orientation = Orientation::from_exif(pixels.exif_orientation)};
+               .orientation = Orientation::from_exif(pixels.exif_orientation),
+               .device = arrays_.front().device()};
   }
+
+  Undecoded undecoded() const override { return strips_.data(); }
 
  private:
   Rows decode(Rect window, int /*reduction*/) override {

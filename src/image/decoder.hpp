@@ -11,7 +11,11 @@ struct Header {
   Size size;  ///< As stored.
   Orientation orientation{};
   bool reducible = false;  ///< Can be decoded at 1/2, 1/4 and 1/8 scale.
+  Device device{};         ///< Where the pixels are. `rows` is only for the host's.
 };
+
+/// What a GPU can start from: a baseline JPEG, or pixels in its own memory.
+using Undecoded = std::variant<std::monostate, SharedBytes, const PixelView*, Picture::Planes>;
 
 /// What lies behind a picture with transparency.
 struct Backdrop {
@@ -28,6 +32,7 @@ class Decoder {
   virtual ~Decoder() = default;
 
   const Header& header() const { return header_; }
+  virtual Undecoded undecoded() const { return {}; }
   /// In place of white. It must outlive the rows.
   void set_backdrop(Backdrop& backdrop) { backdrop_ = &backdrop; }
 

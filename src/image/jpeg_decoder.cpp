@@ -181,6 +181,15 @@ class JpegDecoder final : public Decoder {
     check_complete();
   }
 
+  Undecoded undecoded() const override {
+    const jpeg_decompress_struct& info = jpeg_.info;
+    const bool is_baseline = info.progressive_mode == FALSE && info.arith_code == FALSE &&
+                             !is_lossless() && info.comps_in_scan == info.num_components;
+    const bool has_usual_colors =
+        info.jpeg_color_space == JCS_YCbCr || info.jpeg_color_space == JCS_GRAYSCALE;
+    return is_baseline && has_usual_colors ? Undecoded(file_) : Undecoded();
+  }
+
  private:
   bool is_lossless() const {
     const jpeg_decompress_struct& info = jpeg_.info;

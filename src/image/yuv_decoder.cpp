@@ -18,13 +18,19 @@ class YuvDecoder final : public Decoder {
            "{} and {}",
            to_string(luma), to_string(planes.u.shape()), to_string(planes.v.shape()));
     }
-    header_.size = checked_size(luma[0], luma[1], limits);
+    header_ = {.size = checked_size(luma[0], luma[1], limits), .device = planes.y.device()};
+    if (planes.u.device() != header_.device || planes.v.device() != header_.device)
+      fail(ErrorCode::invalid_picture, "the planes of a frame must be on one device");
     const int64_t step = planes.u.strides()[1];
     if (planes.y.strides()[1] != 1) planes_[0] = planes.y.clone();
     if ((step != 1 && step != 2) || planes.v.strides()[1] != step) {
       planes_[1] = planes.u.clone();
       planes_[2] = planes.v.clone();
     }
+  }
+
+  Undecoded undecoded() const override {
+    return Picture::Planes{planes_[0], planes_[1], planes_[2]};
   }
 
  private:

@@ -176,6 +176,11 @@ Plan::Plan(const Chain& chain, Size upright, bool may_reduce, const Limits& limi
   for (const Sized& sized : std::views::reverse(operations)) builder.prepend(sized);
 }
 
+Size output_size(const Chain& chain, Size upright, const Limits& limits) {
+  const std::vector<Sized> operations = size_operations(chain, upright, limits);
+  return operations.empty() ? upright : operations.back().output.size;
+}
+
 size_t Plan::table_bytes() const {
   size_t entries = 0;
   for (const RowStage& stage : stages) {

@@ -37,7 +37,7 @@ Tensor Batch::mask() const {
       std::fill_n(slot + y * size.width + content.left, content.width, 1);
     slot += size.area();
   }
-  return mask;
+  return mask.to(pixels.device());
 }
 
 Preprocess::Preprocess(const std::vector<Step>& steps, TensorFormat format,
@@ -45,7 +45,8 @@ Preprocess::Preprocess(const std::vector<Step>& steps, TensorFormat format,
     : pipeline_(std::make_shared<Pipeline>(steps, format, options)),
       threads_(thread_budget(options.threads)) {}
 
-Batch Preprocess::operator()(std::span<const Picture> pictures) const {
+Batch Preprocess::operator()(std::span<const Picture> pictures, Stream stream) const {
+  follow_stream(pipeline_->device(), stream);
   const Chain& chain = pipeline_->chain();
   // Only padding to the batch needs every header first. Otherwise a file is held just while in use.
   std::vector<Prepared> prepared(chain.batch_fill ? pictures.size()
@@ -62,6 +63,7 @@ Batch Preprocess::operator()(std::span<const Picture> pictures) const {
   Batch batch{.pixels = pipeline_->allocate(pictures.size(), size),
               .layout = chain.output.format.layout,
               .mappings = std::vector<Mapping>(pictures.size())};
+  std::vector<Staged> staged(pipeline_->device().is_cpu() ? 0 : pictures.size());
   parallel_for(pictures.size(), threads_, [&](size_t i) {
     about_picture(pictures, i, [&] {
       Prepared picture =
@@ -73,15 +75,22 @@ Batch Preprocess::operator()(std::span<const Picture> pictures) const {
              "batch; pass them one at a time",
              own.height, own.width, size.height, size.width);
       }
-      pipeline_->write(std::move(picture), batch.pixels, i);
+      if (Staged waiting = pipeline_->write(std::move(picture), batch.pixels, i))
+        staged[i] = std::move(waiting);
     });
   });
+  if (staged.empty()) return batch;
+  const Failures failures = pipeline_->write_staged(staged, threads_);
+  for (size_t i = 0; i < failures.size(); ++i) {
+    if (failures[i]) about_picture(pictures, i, [&] { throw Error(*failures[i]); });
+  }
+  batch.pixels = batch.pixels.for_stream(stream);
   return batch;
 }
 
 Tensor decode(const Picture& picture, const Limits& limits) {
   const Preprocess as_is({}, {.dtype = DType::uint8, .layout = Layout::nhwc},
-                         {.threads = 1, .limits = limits});
+                         {.threads = 1, .limits = limits, .device = device_of(picture)});
   return as_is(picture).pixels.select(0, 0);
 }
 

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "core/gpu_copies.hpp"
+#include "core/thread_pool.hpp"
 
 namespace inferry {
 namespace {
@@ -15,6 +17,7 @@ struct Member {
   std::optional<Error>* failure;
   std::vector<Job::Input> inputs;
   int64_t first_row = 0;
+  DeviceJob* on_device = nullptr;  // The job, if its batch is on a GPU.
 
   int64_t rows() const {
     return job->collator() == nullptr || job->shares_batch() ? inputs[0].shape[0] : 1;
@@ -73,12 +76,13 @@ std::vector<Tensor> rows_of(std::span<const Tensor> batch, const Member& member)
 /// Jobs that run together: those of one shape, or those that their collator can join.
 class Group {
  public:
-  Group(const Session& session, int64_t fixed_rows, Turn& turn)
-      : session_(&session), fixed_rows_(fixed_rows), turn_(&turn) {}
+  Group(const Session& session, int64_t fixed_rows, int threads, Turn& turn)
+      : session_(&session), fixed_rows_(fixed_rows), threads_(threads), turn_(&turn) {}
 
   bool accepts(const Member& member, int64_t max_rows) const {
     if (rows_ + member.rows() > max_rows || !member.job->shares_batch() ||
-        !members_[0].job->shares_batch() || member.job->collator() != collator()) {
+        !members_[0].job->shares_batch() || member.job->collator() != collator() ||
+        (member.on_device != nullptr) != is_on_device()) {
       return false;
     }
     if (collator() == nullptr)
@@ -100,8 +104,9 @@ class Group {
         infer_collated();
         return;
       }
-      batch = allocate();
-      write(batch);
+      std::vector<Tensor> written = allocate();
+      is_on_device() ? write_on_device(written) : write(written);
+      batch = std::move(written);
       if (!members_.empty()) infer(batch);
     } catch (const std::exception&) {
       const Error error = current_error();
@@ -117,6 +122,7 @@ class Group {
 
  private:
   const Collator* collator() const { return members_[0].job->collator(); }
+  bool is_on_device() const { return members_[0].on_device != nullptr; }
 
   std::vector<Collator::Tensors> held() const {
     std::vector<Collator::Tensors> jobs(members_.size());
@@ -125,22 +131,76 @@ class Group {
   }
 
   std::vector<Tensor> allocate() const {
+    const Device device = is_on_device() ? session_->device() : Device();
     std::vector<Tensor> batch;
     for (auto [shape, dtype] : members_[0].inputs) {
       shape[0] = std::max(rows_, fixed_rows_);
-      batch.push_back(shape[0] > rows_ ? Tensor::zeros(shape, dtype) : Tensor::empty(shape, dtype));
+      batch.push_back(shape[0] > rows_ ? Tensor::zeros(shape, dtype, device)
+                                       : Tensor::empty(shape, dtype, device));
     }
     return batch;
   }
 
-  /// Drops the members that fail, and zeroes their rows, which hold another batch's leftovers.
   void write(std::span<const Tensor> batch) {
-    std::erase_if(members_, [&](const Member& member) {
-      const auto rows = rows_of(batch, member);
-      if (member.attempt(&Timing::preprocess, [&] { member.job->write(rows); })) return false;
-      for (const Tensor& tensor : rows)
-        tensor.copy_from(Tensor::zeros(tensor.shape(), tensor.dtype()));
-      return true;
+    for (const Member& member : members_)
+      member.attempt(&Timing::preprocess, [&] { member.job->write(rows_of(batch, member)); });
+    drop_failed(batch);
+  }
+
+  /// Zeroes their rows too, which hold another batch's leftovers.
+  void drop_failed(std::span<const Tensor> batch) {
+    const auto has_failed = [](const Member& member) { return member.failure->has_value(); };
+    for (const Member& member : members_) {
+      if (!has_failed(member)) continue;
+      for (const Tensor& tensor : rows_of(batch, member))
+        tensor.copy_from(Tensor::zeros(tensor.shape(), tensor.dtype(), tensor.device()));
+    }
+    std::erase_if(members_, has_failed);
+  }
+
+  void write_on_device(std::span<const Tensor> batch) {
+    for_each_member(&Timing::preprocess,
+                    [&](size_t i) { members_[i].job->write(rows_of(batch, members_[i])); });
+    drop_failed(batch);
+    if (members_.empty()) return;
+    std::vector<DeviceJob*> jobs(members_.size());
+    std::ranges::transform(members_, jobs.begin(), &Member::on_device);
+    const auto start = Clock::now();
+    auto failures = jobs[0]->write_together(jobs, threads_);
+    for (size_t i = 0; i < members_.size(); ++i) {
+      *members_[i].failure = std::move(failures[i]);
+      JobControl::timing(*jobs[i]).preprocess += (Clock::now() - start) / std::ssize(jobs);
+    }
+    drop_failed(batch);
+  }
+
+  template <class Step>
+  void for_each_member(std::chrono::nanoseconds Timing::* stage, const Step& step) const {
+    parallel_for(members_.size(), threads_,
+                 [&](size_t i) { members_[i].attempt(stage, [&] { step(i); }); });
+  }
+
+  /// The whole batch's reductions are queued before the one wait for them.
+  template <class OutputsOf>
+  void finish_on_device(const OutputsOf& outputs_of) const {
+    std::vector<std::vector<Tensor>> reduced(members_.size());
+    for_each_member(&Timing::postprocess, [&](size_t i) {
+      reduced[i] = members_[i].on_device->reduce(outputs_of(members_[i]));
+    });
+    std::vector<Tensor> all;
+    std::vector<size_t> starts;
+    for (const auto& tensors : reduced) {
+      starts.push_back(all.size());
+      all.insert(all.end(), tensors.begin(), tensors.end());
+    }
+    const auto start = Clock::now();
+    all = to_host(all);
+    // An engine may only have queued its work.
+    const auto waited = Clock::now() - start;
+    turn_->runs.back().network += waited;
+    for (const Member& member : members_) JobControl::timing(*member.job).network += waited;
+    for_each_member(&Timing::postprocess, [&](size_t i) {
+      members_[i].job->finish(std::span(all).subspan(starts[i], reduced[i].size()));
     });
   }
 
@@ -170,15 +230,20 @@ class Group {
            "an output of shape {} cannot be split among the {} rows of a batch",
            to_string(output.shape()), rows);
     }
-    for (const Member& member : members_) {
-      member.attempt(&Timing::postprocess,
-                     [&] { member.job->finish(is_whole ? outputs : rows_of(outputs, member)); });
+    const auto outputs_of = [&](const Member& member) {
+      return is_whole ? outputs : rows_of(outputs, member);
+    };
+    if (is_on_device()) {
+      finish_on_device(outputs_of);
+      return;
     }
+    for (const Member& member : members_)
+      member.attempt(&Timing::postprocess, [&] { member.job->finish(outputs_of(member)); });
   }
 
   /// After the engine failed on the whole batch, finds out whether this member was the cause.
   void infer_alone(const Member& member, std::span<const Tensor> batch) const {
-    Group alone(*session_, fixed_rows_, *turn_);
+    Group alone(*session_, fixed_rows_, threads_, *turn_);
     alone.add(member);
     if (collator() != nullptr) {
       alone.infer_collated();
@@ -193,6 +258,7 @@ class Group {
 
   const Session* session_;
   int64_t fixed_rows_;
+  int threads_;
   Turn* turn_;
   std::vector<Member> members_;
   int64_t rows_ = 0;
@@ -228,14 +294,15 @@ int64_t fixed_batch_size(const Session& session) {
   return shape && !shape->empty() ? std::max<int64_t>(shape->front().size, 0) : 0;
 }
 
-Turn run_jobs(std::span<const std::shared_ptr<Job>> jobs, const Session& session,
-              int64_t max_rows) {
+Turn run_jobs(std::span<const std::shared_ptr<Job>> jobs, const Session& session, int64_t max_rows,
+              int threads) {
   const int64_t fixed_rows = fixed_batch_size(session);
   Turn turn;
   turn.failures.resize(jobs.size());
   std::vector<Group> groups;
   for (size_t i = 0; i < jobs.size(); ++i) {
     Member member{.job = jobs[i].get(), .failure = &turn.failures[i], .inputs = {}};
+    if (!session.device().is_cpu()) member.on_device = dynamic_cast<DeviceJob*>(member.job);
     JobControl::note_started(*member.job);
     member.attempt(&Timing::preprocess, [&] {
       member.inputs = member.job->prepare();
@@ -246,7 +313,8 @@ Turn run_jobs(std::span<const std::shared_ptr<Job>> jobs, const Session& session
       }
       const auto group = std::ranges::find_if(
           groups, [&](const Group& open) { return open.accepts(member, max_rows); });
-      (group != groups.end() ? *group : groups.emplace_back(session, fixed_rows, turn)).add(member);
+      (group != groups.end() ? *group : groups.emplace_back(session, fixed_rows, threads, turn))
+          .add(member);
     });
   }
   for (Group& group : groups) group.run();

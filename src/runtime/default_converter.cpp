@@ -90,8 +90,9 @@ Tensor into_buffer(const Tensor& output, const Tensor& buffer) {
   if (view.address() == output.address() && view.dtype() == output.dtype() &&
       view.strides() == output.strides())
     return view;
-  check_lossless(output, view.dtype());
-  view.copy_from(output);
+  const Tensor reachable = view.device().is_cpu() ? output.to({}) : output;
+  check_lossless(reachable, view.dtype());
+  view.copy_from(reachable);
   return view;
 }
 

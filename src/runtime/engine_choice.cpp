@@ -22,22 +22,25 @@ bool has_loose_arithmetic(const OnnxOutline& onnx) {
 
 }  // namespace
 
-std::vector<Candidate> engines_by_preference(const std::optional<OnnxOutline>& onnx) {
+std::vector<Candidate> engines_by_preference(const std::optional<OnnxOutline>& onnx,
+                                             Device device) {
   std::vector<Candidate> candidates = {
       {"onnxruntime",
        "it runs most ONNX models about as fast as any engine, and loads them sooner"},
       {"openvino", "it is the native engine that reads this format"}};
-  if (onnx && onnx->has_overridable_weights) {
+  const bool has_choice = onnx && device.is_cpu();
+  if (has_choice && onnx->has_overridable_weights) {
     candidates = {
         {"openvino",
          "the file lists its weights as inputs, which keeps onnxruntime from optimising it"},
         candidates[0]};
-  } else if (onnx && has_loose_arithmetic(*onnx)) {
+  } else if (has_choice && has_loose_arithmetic(*onnx)) {
     candidates = {{"openvino", "it joins this network's many small steps to their convolutions"},
                   candidates[0]};
   }
   for (const std::string& name : known_engines()) {
-    if (std::ranges::count(candidates, name, &Candidate::engine) == 0)
+    // TensorRT may compile for minutes, so it runs only when asked for.
+    if (name != "tensorrt" && std::ranges::count(candidates, name, &Candidate::engine) == 0)
       candidates.push_back({name, "no native engine reads this format"});
   }
   return candidates;

@@ -10,6 +10,6 @@ struct Candidate {
 };
 
 /// The order in which "auto" tries the engines. docs/benchmarks.md has the figures behind it.
-std::vector<Candidate> engines_by_preference(const std::optional<OnnxOutline>& onnx);
+std::vector<Candidate> engines_by_preference(const std::optional<OnnxOutline>& onnx, Device device);
 
 }  // namespace inferry

@@ -30,7 +30,8 @@ class Sessions {
     std::call_once(streamed_once_, [&] {
       const ModelSource& source = wide_.source();
       const bool may_be_gone = source.path.empty() && !source.owner;
-      if (streams_ == 1 || may_be_gone || save_time() != saved_) return;
+      // Threads mean nothing to a GPU, and its memory is scarce.
+      if (streams_ == 1 || !wide_.device().is_cpu() || may_be_gone || save_time() != saved_) return;
       try {
         streamed_.emplace(source, with_streams(wide_.engine(), streams_));
       } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first session still answers.
@@ -86,6 +87,15 @@ class Executor::Scheduler {
 
   size_t add_network(const ModelSource& model, SessionOptions options) {
     options.threads = static_cast<int>(threads_);
+    if (!options.range_of) {
+      options.range_of = [rows = static_cast<int64_t>(max_batch_)](const TensorInfo& input) {
+        Shape most(input.shape ? input.shape->size() : 1, Dimension::kDynamic);
+        Shape least = most;
+        least.at(0) = 1;
+        most.at(0) = rows;
+        return ShapeRange{least, most, most};
+      };
+    }
     networks.emplace_back(model, options, streams_);
     return networks.size() - 1;
   }
@@ -213,7 +223,8 @@ class Executor::Scheduler {
     lock.unlock();
 
     Turn turn =
-        run_jobs(jobs, is_wide ? sessions.wide() : sessions.streamed(), static_cast<int64_t>(rows));
+        run_jobs(jobs, is_wide ? sessions.wide() : sessions.streamed(), static_cast<int64_t>(rows),
+                 static_cast<int>(is_wide ? threads_ : threads_ / streams_));
     // The turn ends first, so that a caller who wakes and submits again finds the executor idle.
     lock.lock();
     for (const Turn::Run& run : turn.runs) {

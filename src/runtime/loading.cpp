@@ -47,8 +47,36 @@ void restore_from_file(std::vector<TensorInfo>& described, const std::vector<Ten
   }
 }
 
+/// What the model fixes overrules what is expected. Empty if a dimension stays open.
+std::optional<ShapeRange> bounded(ShapeRange range, const TensorInfo& input) {
+  for (Shape* shape : {&range.least, &range.usual, &range.most}) {
+    if (!input.shape || shape->size() != input.shape->size()) return std::nullopt;
+    for (size_t axis = 0; axis < shape->size(); ++axis) {
+      if (const int64_t size = (*input.shape)[axis].size; size != Dimension::kDynamic)
+        (*shape)[axis] = size;
+    }
+    if (std::ranges::count(*shape, Dimension::kDynamic) > 0) return std::nullopt;
+  }
+  return range;
+}
+
+LoadOptions load_options(const SessionOptions& options, const std::optional<OnnxOutline>& outline) {
+  LoadOptions load{.device = options.device,
+                   .threads = thread_budget(options.threads),
+                   .streams = options.streams,
+                   .options = options.options};
+  if (!outline || options.device.is_cpu()) return load;
+  for (const TensorInfo& input : outline->inputs) {
+    if (input.shape && std::ranges::count(*input.shape, Dimension::kDynamic, &Dimension::size) == 0)
+      continue;
+    load.ranges[input.name] =
+        options.range_of ? bounded(options.range_of(input), input) : std::nullopt;
+  }
+  return load;
+}
+
 LoadedNetwork load_on(const std::string& name, const std::vector<ModelSource>& sources,
-                      const LoadOptions& options) {
+                      const SessionOptions& options) {
   LoadedNetwork loaded;
   loaded.engine_name = name;
   loaded.engine = find_engine(name);
@@ -63,7 +91,7 @@ LoadedNetwork load_on(const std::string& name, const std::vector<ModelSource>& s
                       : ModelSource{.path = paddle_as_onnx(source->path), .format = "onnx"};
   const auto outline = outline_of(loaded.source);
   try {
-    loaded.network = loaded.engine->load(loaded.source, options);
+    loaded.network = loaded.engine->load(loaded.source, load_options(options, outline));
   } catch (const Error&) {
     throw;
   } catch (const std::exception& error) {
@@ -78,10 +106,10 @@ LoadedNetwork load_on(const std::string& name, const std::vector<ModelSource>& s
   return loaded;
 }
 
-LoadedNetwork load_on_best(const std::vector<ModelSource>& sources, const LoadOptions& options) {
+LoadedNetwork load_on_best(const std::vector<ModelSource>& sources, const SessionOptions& options) {
   std::vector<Error> failures;
   std::vector<std::string> passed_over;
-  for (const Candidate& candidate : engines_by_preference(outline_of(sources[0]))) {
+  for (const Candidate& candidate : engines_by_preference(outline_of(sources[0]), options.device)) {
     try {
       if (source_for(*find_engine(candidate.engine), sources) == nullptr) continue;
       LoadedNetwork loaded = load_on(candidate.engine, sources, options);
@@ -104,6 +132,18 @@ LoadedNetwork load_on_best(const std::vector<ModelSource>& sources, const LoadOp
 
 }  // namespace
 
+std::string model_digest(const ModelSource& source) {
+  if (source.path.empty())
+    return std::format("{:016x}",
+                       std::hash<std::string_view>()(SharedBytes{source.bytes, {}}.text()));
+  std::string digest = std::format("{:016x}", content_hash(source.path));
+  if (const auto outline = outline_of(source)) {
+    for (const std::string& name : outline->weight_files)
+      digest += std::format("{:016x}", content_hash(source.path.parent_path() / name));
+  }
+  return digest;
+}
+
 LoadedNetwork load_network(const ModelSource& model, const SessionOptions& options) {
   const int threads = thread_budget(options.threads);
   if (options.streams < 1 || options.streams > threads) {
@@ -114,14 +154,10 @@ LoadedNetwork load_network(const ModelSource& model, const SessionOptions& optio
   if (is_auto && !options.options.empty())
     fail(ErrorCode::invalid_argument, "engine options need a named engine, not auto");
   if (!is_auto) find_engine(options.engine);
-  const LoadOptions load_options{.device = options.device,
-                                 .threads = threads,
-                                 .streams = options.streams,
-                                 .options = options.options};
   return about(model.path.empty() ? "the model in memory" : model.path.native(), [&] {
     const auto sources = network_sources(model);
-    if (is_auto) return load_on_best(sources, load_options);
-    LoadedNetwork loaded = load_on(options.engine, sources, load_options);
+    if (is_auto) return load_on_best(sources, options);
+    LoadedNetwork loaded = load_on(options.engine, sources, options);
     loaded.reason = "it was asked for";
     return loaded;
   });

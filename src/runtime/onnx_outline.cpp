@@ -1,7 +1,6 @@
 #include "runtime/onnx_outline.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "core/protobuf.hpp"
 
@@ -24,6 +23,7 @@ constexpr uint64_t kGraphInput = 11;
 constexpr uint64_t kGraphOutput = 12;
 constexpr uint64_t kNodeType = 4;
 constexpr uint64_t kTensorName = 8;
+constexpr uint64_t kTensorExternalData = 13;
 constexpr uint64_t kFirst =
     1;  // A value's name, a type's tensor, a shape's dimension, its size, a key.
 constexpr uint64_t kSecond =
@@ -63,7 +63,13 @@ OnnxOutline::OnnxOutline(std::span<const uint8_t> file) {
   std::set<std::string> weights;
   for_each_field(*graph, [&](const Field& field) {
     if (field.number == kGraphNode) ++operators[find_text(field.bytes, kNodeType)];
-    if (field.number == kGraphInitializer) weights.insert(find_text(field.bytes, kTensorName));
+    if (field.number == kGraphInitializer) {
+      weights.insert(find_text(field.bytes, kTensorName));
+      for_each_field(field.bytes, [&](const Field& entry) {
+        if (entry.number == kTensorExternalData && find_text(entry.bytes, kFirst) == "location")
+          weight_files.insert(find_text(entry.bytes, kSecond));
+      });
+    }
     if (field.number == kGraphInput) inputs.push_back(read_value(field.bytes));
     if (field.number == kGraphOutput) outputs.push_back(read_value(field.bytes));
   });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "inferry/engine.hpp"
 
@@ -14,6 +15,7 @@ struct OnnxOutline {
   std::vector<TensorInfo> inputs;  ///< Names and shapes, without the weights that old files list.
   std::vector<TensorInfo> outputs;
   std::map<std::string, std::string> metadata;
+  std::set<std::string> weight_files;    ///< Relative to the model's folder.
   std::map<std::string, int> operators;  ///< How many of each type the main graph has.
   /// Weights that are inputs too, in a file new enough to mean it.
   bool has_overridable_weights = false;

@@ -20,10 +20,6 @@ struct Hook {
   std::shared_ptr<const PaddleConverter> converter;
 };
 
-size_t content_hash(const fs::path& file) {
-  return about(file.native(), [&] { return std::hash<std::string_view>()(map_file(file).text()); });
-}
-
 }  // namespace
 
 void set_paddle_converter(PaddleConverter converter) {

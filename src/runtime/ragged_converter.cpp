@@ -43,8 +43,9 @@ class Offsets {
 
 /// Sets every element of `tensor` to the one value of `scalar`.
 void fill(const Tensor& tensor, const Tensor& scalar) {
-  tensor.copy_from(Tensor::borrow(scalar.address(), tensor.shape(), scalar.dtype(),
-                                  {.strides = Shape(tensor.shape().size(), 0)}));
+  tensor.copy_from(
+      Tensor::borrow(scalar.address(), tensor.shape(), scalar.dtype(),
+                     {.strides = Shape(tensor.shape().size(), 0), .device = scalar.device()}));
 }
 
 class RaggedConverter final : public Converter {

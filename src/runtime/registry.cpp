@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <mutex>
-#include <ranges>
 
 #include "core/environment.hpp"
 #include "core/fail.hpp"
+#include "core/plugins.hpp"
 #include "core/shared_library.hpp"
 #include "core/words.hpp"
 
@@ -31,14 +31,8 @@ struct Registry {
 
 /// Plug-in files by engine name.
 std::map<std::string, fs::path> find_plugins() {
-  std::vector<fs::path> folders;
-  const std::string extra = environment_value("INFERRY_PLUGIN_PATH");
-  for (const auto folder : std::views::split(extra, ':'))
-    folders.emplace_back(folder.begin(), folder.end());
-  folders.push_back(library_folder());
-
   std::map<std::string, fs::path> plugins;
-  for (const fs::path& folder : folders) {
+  for (const fs::path& folder : plugin_folders()) {
     std::error_code unreadable;
     for (const auto& entry : fs::directory_iterator(folder, unreadable)) {
       const std::string stem = entry.path().stem();
@@ -47,6 +41,11 @@ std::map<std::string, fs::path> find_plugins() {
     }
   }
   return plugins;
+}
+
+/// TensorRT is reached through ONNX Runtime.
+std::string library_name(const std::string& engine) {
+  return engine == "tensorrt" ? "onnxruntime" : engine;
 }
 
 std::shared_ptr<Engine> load_plugin(const std::string& name, const fs::path& file,
@@ -60,7 +59,7 @@ std::shared_ptr<Engine> load_plugin(const std::string& name, const fs::path& fil
          "rebuild it",
          file.string(), version, kEngineInterfaceVersion);
   }
-  std::string variable = "INFERRY_" + name + "_LIBRARY";
+  std::string variable = "INFERRY_" + library_name(name) + "_LIBRARY";
   for (char& letter : variable)
     letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
   const std::string chosen = environment_value(variable.c_str());
@@ -93,7 +92,7 @@ std::shared_ptr<Engine> find_engine(const std::string& name) {
       return found->second;
     const auto plugins = find_plugins();
     if (const auto found = plugins.find(name); found != plugins.end()) {
-      const auto engine = load_plugin(name, found->second, registry.libraries[name]);
+      const auto engine = load_plugin(name, found->second, registry.libraries[library_name(name)]);
       return registry.engines.emplace(name, engine).first->second;
     }
   }
@@ -101,8 +100,6 @@ std::shared_ptr<Engine> find_engine(const std::string& name) {
     fail(ErrorCode::engine_unavailable, "engine {0} runs in Python: pip install 'inferry[{0}]'",
          name);
   }
-  if (name == "tensorrt")
-    fail(ErrorCode::engine_unavailable, "this version of Inferry has no TensorRT engine");
   const auto names = known_engines();
   std::vector<std::string_view> valid(names.begin(), names.end());
   valid.emplace_back("auto");

@@ -45,9 +45,9 @@ bool overlaps(const Tensor& first, const Tensor& second) {
 /// The view of the caller's buffer that the engine can write, if the output's shape can be
 /// foreseen.
 std::optional<Tensor> direct_view(const Tensor& buffer, const TensorInfo& output,
-                                  std::span<const Tensor> inputs) {
+                                  std::span<const Tensor> inputs, Device device) {
   if (output.dtype != buffer.dtype() || buffer.dtype() == DType::bytes || !output.shape ||
-      !buffer.is_contiguous() || !buffer.device().is_cpu() ||
+      !buffer.is_contiguous() || buffer.device() != device ||
       std::ranges::any_of(inputs, [&](const Tensor& input) { return overlaps(input, buffer); })) {
     return std::nullopt;
   }
@@ -66,6 +66,7 @@ struct Session::State {
 
   const std::vector<TensorInfo>& inputs() const { return loaded.network->inputs; }
   const std::vector<TensorInfo>& outputs() const { return loaded.network->outputs; }
+  Device network_device() const { return loaded.network->on_device ? device : Device(); }
   const std::string& output_name(const std::vector<Output>& results, size_t i) const {
     return outputs().empty() ? results[i].name : outputs()[i].name;
   }
@@ -107,8 +108,9 @@ struct Session::State {
         fail(ErrorCode::invalid_argument, "output '{}': the buffer is read-only", name);
       if (outputs().empty()) continue;
       const size_t i = index_of(name, outputs(), "output");
-      results[i].tensor =
-          about_tensor("output", name, [&] { return direct_view(buffer, outputs()[i], given); });
+      results[i].tensor = about_tensor("output", name, [&] {
+        return direct_view(buffer, outputs()[i], given, network_device());
+      });
       is_direct |= results[i].tensor.has_value();
     }
     try {
@@ -147,6 +149,7 @@ const std::vector<TensorInfo>& Session::inputs() const { return state_->inputs()
 const std::vector<TensorInfo>& Session::outputs() const { return state_->outputs(); }
 const std::string& Session::engine() const { return state_->loaded.engine_name; }
 const std::string& Session::engine_reason() const { return state_->loaded.reason; }
+Device Session::device() const { return state_->network_device(); }
 const ModelSource& Session::source() const { return state_->loaded.source; }
 
 TensorMap Session::run(const TensorMap& inputs, const TensorMap& buffers) const {
@@ -164,6 +167,7 @@ TensorMap Session::run(const TensorMap& inputs, const TensorMap& buffers) const 
 TensorMap Session::run_with(std::span<const Binding> inputs, std::span<const Binding> outputs,
                             Stream stream) const {
   TensorMap converted;
+  follow_stream(state_->device, stream);
   for (const Binding& binding : inputs) {
     std::vector<TensorInfo> wanted = {
         state_->inputs()[index_of(binding.name, state_->inputs(), "input")]};
@@ -186,9 +190,13 @@ TensorMap Session::run_with(std::span<const Binding> inputs, std::span<const Bin
     if (binding.converter == "default" && binding.tensors.size() == 1)
       buffers.emplace(binding.name, binding.tensors[0]);
   }
+  // The converters' own work is on the caller's stream.
+  follow_stream(state_->device, stream);
   TensorMap results = run(converted, buffers);
+  for (auto& [name, output] : results) output = output.for_stream(stream);
   for (const Binding& binding : outputs) {
     Tensor& output = State::find_output(results, binding.name);
+    if (binding.converter == "default" && binding.tensors.size() == 1) continue;
     output = about_tensor("output", binding.name, [&] {
       return find_converter(binding.converter)->from_engine(output, binding.tensors, stream);
     });

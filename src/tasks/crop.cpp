@@ -64,7 +64,7 @@ Tensor cut_out(const Tensor& pixels, std::span<const Point> corners, const Limit
                                     .filter = Filter::bicubic,
                                     .border = Warp::Border::replicate}},
                               {.dtype = DType::uint8, .layout = Layout::nhwc},
-                              {.threads = 1, .limits = limits});
+                              {.threads = 1, .limits = limits, .device = pixels.device()});
   return straighten(pixels).pixels.select(0, 0);
 }
 

@@ -5,6 +5,7 @@
 #include "core/fail.hpp"
 #include "core/words.hpp"
 #include "preprocess/geometry.hpp"
+#include "preprocess/size_range.hpp"
 #include "runtime/converters.hpp"
 
 namespace inferry {
@@ -45,15 +46,18 @@ Feed::Feed(const ModelSpec& spec, const Session& session, const PreprocessOption
       pipeline_(spec.preprocess, tensor_format(spec, inputs_[pixels_index()]), options),
       trial_(checked_trial()) {}
 
+Feed::Role Feed::role_of(const TensorInfo& input) {
+  const auto found = std::ranges::find(kDescribingInputs, input.name);
+  return found == kDescribingInputs.end()
+             ? Role::pixels
+             : static_cast<Role>(found - kDescribingInputs.begin() + 1);
+}
+
 std::vector<Feed::Role> Feed::roles_of(const Session& session) {
   std::vector<Role> roles;
   std::vector<std::string> others;
   for (const TensorInfo& input : session.inputs()) {
-    const auto found = std::ranges::find(kDescribingInputs, input.name);
-    const bool is_other = found == kDescribingInputs.end();
-    roles.push_back(is_other ? Role::pixels
-                             : static_cast<Role>(found - kDescribingInputs.begin() + 1));
-    if (is_other) others.push_back(input.name);
+    if (roles.emplace_back(role_of(input)) == Role::pixels) others.push_back(input.name);
   }
   if (others.size() != 1) {
     fail(ErrorCode::invalid_model,
@@ -131,9 +135,24 @@ void Feed::describe(const Mapping& mapping, std::span<const Tensor> inputs) cons
   }
 }
 
-void Feed::write(Prepared picture, std::span<const Tensor> inputs) const {
+Staged Feed::write(Prepared picture, std::span<const Tensor> inputs) const {
   describe(picture.mapping(), inputs);
-  pipeline_.write(std::move(picture), inputs[pixels_index()], 0);
+  return pipeline_.write(std::move(picture), inputs[pixels_index()], 0);
+}
+
+ShapeRange Feed::range_of(const TensorInfo& input, const ModelSpec& spec, int64_t rows,
+                          bool has_final_steps) {
+  const Role role = role_of(input);
+  if (role != Role::pixels && role != Role::pixel_mask) return {{1, 2}, {rows, 2}, {rows, 2}};
+  const Pipeline pipeline(spec.preprocess, {.layout = spec.input.layout}, {});
+  constexpr Size kOpen{Dimension::kDynamic, Dimension::kDynamic};
+  const auto known = has_final_steps ? size_range(pipeline.chain()) : std::nullopt;
+  const SizeRange sizes = known.value_or(SizeRange{kOpen, kOpen, kOpen});
+  const auto shape = [&](int64_t count, Size size) {
+    return role == Role::pixels ? pipeline.batch_shape(count, size)
+                                : Shape{count, size.height, size.width};
+  };
+  return {shape(1, sizes.least), shape(rows, sizes.usual), shape(rows, sizes.most)};
 }
 
 std::vector<Tensor> Feed::blanks(int64_t rows) const {

@@ -18,13 +18,20 @@ class Feed {
   const Mapping& trial() const { return trial_; }
 
   std::vector<Job::Input> shapes(const Mapping& mapping) const;
-  void write(Prepared picture, std::span<const Tensor> inputs) const;
+  /// As `Pipeline::write`.
+  Staged write(Prepared picture, std::span<const Tensor> inputs) const;
   /// Inputs for `rows` blank pictures of the trial size.
   std::vector<Tensor> blanks(int64_t rows) const;
+
+  /// The shapes that the inputs get for up to `rows` pictures. Their sizes are open unless
+  /// `has_final_steps`.
+  static ShapeRange range_of(const TensorInfo& input, const ModelSpec& spec, int64_t rows,
+                             bool has_final_steps);
 
  private:
   enum class Role { pixels, pixel_mask, scale_factor, im_shape, im_size };
 
+  static Role role_of(const TensorInfo& input);
   static std::vector<Role> roles_of(const Session& session);
   size_t pixels_index() const;
   Mapping checked_trial() const;

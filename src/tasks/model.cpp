@@ -43,11 +43,12 @@ Model::State::State(ModelSpec described, const ModelOptions& options)
 }
 
 Selection Model::State::select(const Filters& filters) const {
-  const Filters& own = stages.options().filters;
+  const ModelOptions& options = stages.options();
+  const Filters& own = options.filters;
   const auto& classes = filters.classes.empty() ? own.classes : filters.classes;
   if (!classes.empty() && spec.task != Task::detect && spec.task != Task::segment)
     fail(ErrorCode::invalid_argument, "only objects and segments can be filtered by class");
-  return {.top_k = checked("top_k", filters.top_k, own.top_k),
+  return {.top_k = checked("top_k", filters.top_k, own.top_k ? own.top_k : options.top_k),
           .score = checked("score", filters.score, own.score),
           .iou = checked("iou", filters.iou, own.iou),
           .max_objects = checked("max_objects", filters.max_objects, own.max_objects),

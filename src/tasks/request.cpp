@@ -6,7 +6,7 @@
 
 namespace inferry {
 
-class Request::RunJob final : public Job {
+class Request::RunJob final : public DeviceJob {
  public:
   RunJob(std::shared_ptr<Request> request, Run run)
       : request_(std::move(request)), run_(std::move(run)), stage_(*run_.stage) {}
@@ -28,17 +28,31 @@ class Request::RunJob final : public Job {
 
   void write(std::span<const Tensor> inputs) override {
     check_wanted();
-    stage_.feed().write(std::move(prepared_), inputs);
+    staged_ = stage_.feed().write(std::move(prepared_), inputs);
+  }
+
+  Failures write_together(std::span<DeviceJob* const> batch, int threads) override {
+    std::vector<Staged> pictures;
+    for (DeviceJob* job : batch) pictures.push_back(std::move(static_cast<RunJob*>(job)->staged_));
+    return stage_.feed().pipeline().write_staged(pictures, threads);
+  }
+
+  std::vector<Tensor> reduce(std::span<const Tensor> outputs) override {
+    Reduction reduction = stage_.head().reduce(outputs, mapping_, request_->selection_);
+    reduced_ = std::move(reduction.decode);
+    return std::move(reduction.tensors);
   }
 
   void finish(std::span<const Tensor> outputs) override {
     check_wanted();
-    next_ = run_.then(stage_.answer(outputs, mapping_, request_->selection_));
+    next_ = run_.then(stage_.answer(outputs, mapping_, request_->selection_, reduced_));
   }
 
   void done(const std::optional<Error>& failure) noexcept override {
     // The caller's memory is let go on the caller's thread: a Python owner would need the GIL.
     prepared_ = {};
+    staged_ = nullptr;
+    reduced_ = nullptr;
     run_ = {};
     request_->end_run(timing(), failure, std::move(next_));
   }
@@ -52,6 +66,8 @@ class Request::RunJob final : public Job {
   Run run_;
   const Stage& stage_;
   Prepared prepared_;
+  Staged staged_;
+  Reduction::Decoder reduced_;
   Mapping mapping_{};
   std::vector<Run> next_;
 };

@@ -119,17 +119,20 @@ Stage::Stage(const ModelSpec& spec, const Executor& executor, size_t network,
              const ModelOptions& options)
     : network_(network),
       task_(options.raw ? std::nullopt : spec.task),
-      feed_(spec, executor.session(network), {.decode = options.decode, .limits = options.limits}),
+      feed_(spec, executor.session(network),
+            {.decode = options.decode,
+             .limits = options.limits,
+             .device = executor.session(network).device()}),
       head_(options.raw || options.postprocess
                 ? std::make_unique<RawHead>(spec, executor.session(network),
                                             options.raw ? nullptr : options.postprocess)
                 : checked_head(spec, executor.session(network), feed_)) {}
 
 Result Stage::answer(std::span<const Tensor> outputs, const Mapping& mapping,
-                     const Selection& selection) const {
+                     const Selection& selection, const Reduction::Decoder& reduced) const {
   Result result;
   result.task = task_;
-  head_->decode(outputs, mapping, selection, result);
+  reduced ? reduced(outputs, result) : head_->decode(outputs, mapping, selection, result);
   result.width = mapping.original.width;
   result.height = mapping.original.height;
   return result;

@@ -17,8 +17,9 @@ class Stage {
   const Feed& feed() const { return feed_; }
   const Head& head() const { return *head_; }
 
-  Result answer(std::span<const Tensor> outputs, const Mapping& mapping,
-                const Selection& selection) const;
+  /// With `reduced`, the outputs are that reduction's tensors.
+  Result answer(std::span<const Tensor> outputs, const Mapping& mapping, const Selection& selection,
+                const Reduction::Decoder& reduced = nullptr) const;
 
  private:
   size_t network_;

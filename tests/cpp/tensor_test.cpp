@@ -49,7 +49,7 @@ TEST(Tensor, AccessIsChecked) {
                       failure_of([&] { borrowed({.read_only = true}).data<float>(); }));
   const Tensor on_gpu = borrowed({.device = parse_device("cuda:1")});
   EXPECT_PRED_FORMAT2(IsSubstring, "cannot read a tensor on cuda:1",
-                      failure_of([&] { on_gpu.clone(); }));
+                      failure_of([&] { on_gpu.data<float>(); }));
   EXPECT_EQ(on_gpu.summary(), "Tensor(shape=[], dtype=float32, device=cuda:1)");
 }
 

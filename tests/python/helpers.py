@@ -1,34 +1,17 @@
-import io
 import subprocess
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import onnx
-import pytest
 import skimage.data
+from basics import encoded, fails, noise  # noqa: F401
 from onnx import TensorProto, helper, numpy_helper
-from PIL import Image
 
 import inferry
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build/release"
 CAT = Path(skimage.data.__file__).parent / "chelsea.png"
-
-
-def noise(height, width, channels=3, seed=0):
-    return np.random.default_rng(seed).integers(0, 256, (height, width, channels), dtype=np.uint8)
-
-
-def encoded(pixels, file_format="PNG", orientation=None, **settings):
-    image = pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)
-    if orientation:
-        settings["exif"] = exif = Image.Exif()
-        exif[0x0112] = orientation
-    file = io.BytesIO()
-    image.save(file, file_format, **settings)
-    return file.getvalue()
 
 
 def as_bytes(steps, picture, **options):
@@ -40,15 +23,6 @@ def assert_within(actual, expected, tolerance=0):
     actual, expected = np.asarray(actual), np.asarray(expected)
     assert actual.shape == expected.shape
     assert np.abs(actual.astype(np.float64) - expected).max(initial=0) <= tolerance
-
-
-@contextmanager
-def fails(code, *words):
-    with pytest.raises(inferry.Error) as caught:
-        yield
-    assert caught.value.code == code, caught.value
-    for word in words:
-        assert str(word) in str(caught.value)
 
 
 def command(*arguments, program="inferry", **settings):

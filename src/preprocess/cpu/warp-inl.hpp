@@ -207,8 +207,7 @@ HWY_NOINLINE void warp_with(const Warping& warp, const WarpInput& input, int y,
     starts[i] = hn::MulAdd(hn::Set(df, static_cast<float>(warp.output.top + y)),
                            coefficient(3 * i + 1), coefficient(3 * i + 2));
   }
-  const bool is_affine =
-      warp.to_input[6] == 0 && warp.to_input[7] == 0 && static_cast<float>(warp.to_input[8]) == 1;
+  const bool is_affine = warp.is_affine();
   const Sampler sampler(warp, input);
   for (int x = 0, left = warp.output.left, width = warp.output.width; x < width; x += kLanes) {
     const Floats columns = hn::ConvertTo(df, hn::Iota(d32, left + x));
@@ -221,9 +220,9 @@ HWY_NOINLINE void warp_with(const Warping& warp, const WarpInput& input, int y,
 }
 
 inline void warp(const Warping& warping, const WarpInput& input, int y, uint8_t* output) {
-  switch (warping.filter) {
-    case Filter::bilinear: warp_with<2>(warping, input, y, output); break;
-    case Filter::bicubic: warp_with<4>(warping, input, y, output); break;
+  switch (warping.taps()) {
+    case 2: warp_with<2>(warping, input, y, output); break;
+    case 4: warp_with<4>(warping, input, y, output); break;
     default: warp_with<1>(warping, input, y, output); break;
   }
 }

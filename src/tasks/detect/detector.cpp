@@ -92,8 +92,7 @@ class Detector final : public Head {
 
   void decode(std::span<const Tensor> outputs, const Mapping& mapping, const Selection& selection,
               Result& result) const override {
-    const double threshold = selection.score.value_or(settings_.score.value_or(layout_.score));
-    Candidates found = layout_.read(outputs, mapping.output, static_cast<float>(threshold));
+    Candidates found = layout_.read(outputs, mapping.output, threshold(selection));
     std::erase_if(found.all, [](const Candidate& one) {
       const auto& [a, b, c, d] = one.numbers;
       return one.id < 0 || !std::isfinite(one.score + a + b + c + d);
@@ -119,7 +118,21 @@ class Detector final : public Head {
     }
   }
 
+  Reduction reduce(std::span<const Tensor> outputs, const Mapping& mapping,
+                   const Selection& selection) const override {
+    if (!layout_.sieve) return Head::reduce(outputs, mapping, selection);
+    return sift_on_gpu(
+        outputs, *layout_.sieve, threshold(selection),
+        [this, &mapping, &selection](std::span<const Tensor> sifted, Result& result) {
+          decode(sifted, mapping, selection, result);
+        });
+  }
+
  private:
+  float threshold(const Selection& selection) const {
+    return static_cast<float>(selection.score.value_or(settings_.score.value_or(layout_.score)));
+  }
+
   static Mask checked_mask(const Tensor& bitmap, Size size) {
     if (bitmap.shape() != Shape{size.height, size.width})
       fail(ErrorCode::invalid_model, "the network gave masks of shape {}, not the picture's",

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "tasks/heads/gpu_reductions.hpp"
 #include "tasks/heads/head.hpp"
 
 namespace inferry {
@@ -30,6 +31,7 @@ struct BoxLayout {
       std::function<Candidates(std::span<const Tensor> outputs, Size input, float threshold)>;
 
   Reader read{};
+  std::optional<Sieve> sieve{};      ///< If `read` passes over the places that it would drop.
   std::optional<int64_t> classes{};  ///< Empty if the outputs do not show it.
   BoxFormat format = BoxFormat::xyxy;
   std::optional<BoxUnits> units = BoxUnits::pixels;  ///< Empty to tell by the numbers.

@@ -83,6 +83,8 @@ void place_on_grid(Candidate& candidate, Size input, std::span<const double> str
 BoxLayout objectness_layout(const HeadContext& context, Table table, std::vector<double> strides) {
   const int64_t classes = table.classes_in(table.shape[2] - 5, context.spec);
   table.layout.iou = 0.45;
+  table.layout.sieve = {
+      .output = table.index, .is_planar = false, .scores = 1, .keeps_places = !strides.empty()};
   table.layout.one_scale = strides.empty() ? Align::center : Align::top_left;
   table.layout.read = [classes, index = table.index, shape = with_any(table.shape, {1}),
                        strides = std::move(strides)](auto outputs, Size input, float threshold) {
@@ -116,6 +118,7 @@ BoxLayout yolo_layout(const HeadContext& context) {
   if (table.shape[1] > table.shape[2] && context.spec.labels.empty())
     fail(ErrorCode::invalid_model, "this head takes an output of shape {}", kForm);
   table.layout.iou = 0.7;
+  table.layout.sieve = {.output = table.index, .scores = static_cast<int>(classes)};
   table.layout.class_spacing = kUltralyticsSpacing;
   table.layout.read = [classes, index = table.index, shape = with_any(table.shape, {2})](
                           auto outputs, Size /*input*/, float threshold) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <memory>
 
 #include "core/fail.hpp"
@@ -40,6 +41,14 @@ struct HeadContext {
   size_t main_output(std::initializer_list<std::string_view> usual) const;
 };
 
+/// What comes to the host of outputs on a GPU.
+struct Reduction {
+  using Decoder = std::function<void(std::span<const Tensor> on_host, Result& result)>;
+
+  std::vector<Tensor> tensors;
+  Decoder decode{};  ///< Empty if the tensors are the outputs themselves.
+};
+
 /// Turns a network's outputs for one picture into an answer. Threads share it. Its maker throws if
 /// the outputs do not fit, and leaves their shapes for the caller to add.
 class Head {
@@ -51,6 +60,11 @@ class Head {
 
   virtual void decode(std::span<const Tensor> outputs, const Mapping& mapping,
                       const Selection& selection, Result& result) const = 0;
+  /// Queues work on the GPU that shrinks large outputs. The arguments must outlive its decoder.
+  virtual Reduction reduce(std::span<const Tensor> outputs, const Mapping& /*mapping*/,
+                           const Selection& /*selection*/) const {
+    return {{outputs.begin(), outputs.end()}};
+  }
   /// False if the outputs do not have a row for each picture.
   virtual bool can_batch() const { return true; }
 

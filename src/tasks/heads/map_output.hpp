@@ -12,6 +12,9 @@ class MapOutput {
 
   int64_t channels() const { return channels_; }
   bool is_planar() const { return is_planar_; }
+  const Tensor& whole(std::span<const Tensor> outputs) const {
+    return checked_output(outputs, index_, shape_);
+  }
   /// [channels, height, width], or [height, width, channels], contiguous.
   Tensor read(std::span<const Tensor> outputs, DType dtype = DType::float32) const;
   Size size_of(const Tensor& map) const;

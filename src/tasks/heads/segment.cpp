@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "tasks/heads/class_map.hpp"
+#include "tasks/heads/gpu_reductions.hpp"
 #include "tasks/heads/kernels.hpp"
 #include "tasks/heads/map_output.hpp"
 #include "tasks/runs.hpp"
@@ -34,12 +35,32 @@ class Segmenter final : public Head {
     const Shape shape = {mapping.original.height, mapping.original.width};
     result.mask =
         gives_ids_ ? from_ids(outputs, mapping, shape) : from_scores(outputs, mapping, shape);
+    add_segments(selection, result);
+  }
+
+  Reduction reduce(std::span<const Tensor> outputs, const Mapping& mapping,
+                   const Selection& selection) const override {
+    const Tensor& scores = output_.whole(outputs);
+    const DType ids = output_.channels() <= kByteClasses ? DType::uint8 : DType::int32;
+    if (output_.channels() == 1 || !can_reduce(scores) ||
+        scores.nbytes() <= byte_size({mapping.original.area()}, ids)) {
+      return Head::reduce(outputs, mapping, selection);
+    }
+    return {best_classes_on_gpu(output_.read(outputs, scores.dtype()), output_, mapping, ids),
+            [this, &selection](std::span<const Tensor> on_host, Result& result) {
+              if (*on_host[1].data<const int32_t>() != 0) fail_not_finite();
+              result.mask = on_host[0];
+              add_segments(selection, result);
+            }};
+  }
+
+ private:
+  void add_segments(const Selection& selection, Result& result) const {
     for (auto& [id, mask] : masks_by_id(*result.mask)) {
       if (selection.wants(id)) result.segments.push_back({id, labels[id], std::move(mask)});
     }
   }
 
- private:
   Segmenter(const HeadContext& context, size_t index)
       : output_(context, index), gives_ids_(context.outputs[index].dtype < DType::float16) {
     gives_ids_ = gives_ids_ && output_.channels() == 1;

@@ -18,6 +18,7 @@ int64_t contrast(const Tensor& pixels) {
 }  // namespace
 
 Tensor decode_with_contrast(const Picture& picture, const Limits& limits) {
+  if (!device_of(picture).is_cpu()) return decode(picture, limits);
   // A pipe can be read only once.
   Picture::Content content = picture.content();
   if (const auto* file = std::get_if<Picture::File>(&content)) {
