@@ -3,7 +3,7 @@ import platform
 import re
 from pathlib import Path
 
-from bench import gpu, measuring, preprocessing, runtime, serving, tasks, tuning
+from bench import gpu, measuring, preprocessing, running, runtime, serving, tasks, tuning
 
 TABLES = {
     function.__name__: function
@@ -22,6 +22,8 @@ TABLES = {
         tasks.yolo,
         tasks.hub,
         tasks.ocr,
+        running.folder,
+        running.overheads,
         tuning.tuned,
         tuning.harmed,
         gpu.gpu,

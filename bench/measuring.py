@@ -1,4 +1,4 @@
-"""Timing, and the C++ side of the benchmarks."""
+"""The C++ side of the benchmarks."""
 
 import ctypes
 import json
@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from bench.timing import Table, Work, best_times, ratio  # noqa: F401
+from bench.timing import Work
 
 native = ctypes.CDLL(str(Path(__file__).parents[1] / "build/release/lib/libbenchmarks.so"))
 native.new_workload.restype = native.new_call.restype = ctypes.c_void_p

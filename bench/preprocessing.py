@@ -15,7 +15,8 @@ from PIL import Image
 
 import inferry
 from bench import peers, photos
-from bench.measuring import Table, Work, best_times, each, in_cpp, native, ratio
+from bench.measuring import each, in_cpp, native
+from bench.timing import Table, Work, best_times, ratio
 from inferry import steps
 
 SIZES = ["thumbnail", *photos.SETS]

@@ -12,7 +12,8 @@ import onnxruntime
 
 import inferry
 from bench import photos
-from bench.measuring import Table, best_times, each, integers, native, ratio
+from bench.measuring import each, integers, native
+from bench.timing import Table, best_times, ratio
 
 NATIVE = ("onnxruntime", "openvino")
 RESNET18 = "timm/resnet18.a1_in1k"

@@ -20,10 +20,10 @@ from tritonclient.grpc import service_pb2
 
 import inferry
 from bench import photos
-from bench.measuring import Table, ratio
 from bench.runtime import MOBILENET, NATIVE, write_tiny_model
 from bench.serving_load import Figures, h2load, wrk
 from bench.serving_servers import Running, Starting, fastapi_server, inferry_server, mlserver_server
+from bench.timing import Table, ratio
 
 PREDICT, INFER = "/v1/models/m:predict", "/v2/models/m/infer"
 ROW, ANSWER = [-1.0, 2.0, -3.0, 4.0], [0, 2, 0, 4]

@@ -17,8 +17,8 @@ import torch
 import transformers
 
 import inferry
-from bench.measuring import Table, ratio
 from bench.photos import data_folder
+from bench.timing import Table, ratio
 
 sys.path.append(str(Path(__file__).parents[1] / "tests/python"))
 from originals import rapidocr_models, transformers_models, ultralytics_models

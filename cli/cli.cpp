@@ -92,8 +92,9 @@ CLI::App* add_picture_command(CLI::App& app, const std::string& name, const std:
                   "In place of the config's, such as embed for a classifier");
   run->add_flag("--normalize", arguments.options.normalize, "Scale embeddings to a length of 1");
   run->add_flag("--raw", arguments.options.raw, "Give the network's own outputs");
-  run->add_option("--batch-size", arguments.options.batch_size,
-                  "The most pictures in one run of the network; 1 unless the config says otherwise");
+  run->add_option(
+      "--batch-size", arguments.options.batch_size,
+      "The most pictures in one run of the network; 1 unless the config says otherwise");
   run->add_option("--decode", arguments.decode,
                   "exact, or fast to let large JPEGs decode at a reduced scale")
       ->capture_default_str();

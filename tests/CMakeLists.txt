@@ -40,6 +40,12 @@ target_link_libraries(test_operator_openvino PRIVATE ${openvino_library})
 add_executable(classify EXCLUDE_FROM_ALL ../examples/classify/main.cpp)
 target_link_libraries(classify PRIVATE inferry::inferry)
 
+# What tests/arm is held to.
+add_executable(kernel_cases EXCLUDE_FROM_ALL arm/kernel_cases.cpp ../src/tasks/heads/kernels.cpp)
+target_include_directories(kernel_cases PRIVATE . ../src)
+target_compile_definitions(kernel_cases PRIVATE ${kernel_targets})
+target_link_libraries(kernel_cases PRIVATE inferry hwy::hwy)
+
 add_custom_target(cpp_tests DEPENDS inferry_tests inferry_text inferry_engine_onnxruntime inferry_engine_openvino)
 if(INFERRY_SERVER)
   add_dependencies(cpp_tests inferry_cli inferry_serve)

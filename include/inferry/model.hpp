@@ -28,8 +28,8 @@ using Postprocessor = std::function<Result(const TensorMap& outputs, const Mappi
 struct ModelOptions {
   std::string engine = "auto";
   Device device{};
-  int threads = 0;     ///< For decoding and the engine together. 0 is every core.
-  int batch_size = 0;  ///< The most pictures in one run of the network. 0 is one.
+  int threads = 0;             ///< For decoding and the engine together. 0 is every core.
+  int batch_size = 0;          ///< The most pictures in one run of the network. 0 is one.
   std::optional<int> top_k{};  ///< Short for `filters.top_k`.
   Decode decode = Decode::exact;
   Limits limits{};

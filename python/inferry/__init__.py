@@ -46,7 +46,13 @@ if TYPE_CHECKING:
     from inferry._tune_types import Tuning
 else:
     # Few programs use these, and they would add a third to the time of every import.
-    _LAZY = {"Drawing": "_draw", "Evaluation": "_eval_types", "Tuning": "_tune_types", "evaluate": "_eval", "tune": "_tune"}
+    _LAZY = {
+        "Drawing": "_draw",
+        "Evaluation": "_eval_types",
+        "Tuning": "_tune_types",
+        "evaluate": "_eval",
+        "tune": "_tune",
+    }
 
     def __getattr__(name: str) -> object:
         if name not in _LAZY:

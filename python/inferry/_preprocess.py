@@ -22,10 +22,14 @@ def _as_plain_data(value: object) -> object:
 def _of_steps(
     text: str, dtype: str, layout: str, threads: int, decode: str, limits: Limits, device: str
 ) -> _native.Preprocess:
-    return _native.Preprocess.from_steps(text, dtype, layout, fitted(threads), decode, limits, device)
+    return _native.Preprocess.from_steps(
+        text, dtype, layout, fitted(threads), decode, limits, device
+    )
 
 
-def _of_config(threads: int, decode: str, limits: Limits, device: str, config: StrPath) -> _native.Preprocess:
+def _of_config(
+    threads: int, decode: str, limits: Limits, device: str, config: StrPath
+) -> _native.Preprocess:
     path = _native.locate_model(config)
     return _native.Preprocess.from_config(path, fitted(threads), decode, limits, device)
 

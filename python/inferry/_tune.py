@@ -130,7 +130,9 @@ def tune(
         loaded = load(source.folder, engine=engine, threads=threads)
         report("running the model as it is")
         try:
-            found = gather(inputs, Path(labels) if labels else None, loaded, label_options, max_pictures)
+            found = gather(
+                inputs, Path(labels) if labels else None, loaded, label_options, max_pictures
+            )
         except OSError as error:
             raise unreadable(error) from None
         judge = Judge(task, found, max_loss, agreement)

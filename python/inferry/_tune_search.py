@@ -51,7 +51,9 @@ class Search:
         with self._trying(engine, self.attempts[0].precision) as attempt:
             runner = Runner(attempt, _load(attempt, self._source.folder), self._source.folder)
             if self._is_faster(runner):
-                self._accept_unless(self._judge.objection_at_a_glance(runner.model, attempt), runner)
+                self._accept_unless(
+                    self._judge.objection_at_a_glance(runner.model, attempt), runner
+                )
 
     def try_bfloat16(self) -> None:
         with self._trying("openvino", "bfloat16") as attempt:

@@ -49,7 +49,9 @@ class Tuning:
 
     def __str__(self) -> str:
         gain = (self.chosen.speed or 0) / (self.attempts[0].speed or 1)
-        split = f"Set {self.calibrated_on} pictures aside to calibrate, and judged on {self.judged_on}"
+        split = (
+            f"Set {self.calibrated_on} pictures aside to calibrate, and judged on {self.judged_on}"
+        )
         choice = f"Chose {self.chosen.name()} on {self.chosen.engine}: {gain:.2f}x the first row."
         return "\n".join([*self._table(), "", f"{split} others. {self.rule}", *self.notes, choice])
 

@@ -26,7 +26,9 @@ auto fields(Result& it) {
                   it.segments, it.mask, it.map, it.embedding, it.lines, it.outputs, it.mapping,
                   it.timing);
 }
-auto fields(Filters& it) { return std::tie(it.top_k, it.score, it.iou, it.classes, it.max_objects); }
+auto fields(Filters& it) {
+  return std::tie(it.top_k, it.score, it.iou, it.classes, it.max_objects);
+}
 auto fields(Batch& it) { return std::tie(it.pixels, it.layout, it.mappings); }
 auto fields(Dimension& it) { return std::tie(it.size, it.name); }
 auto fields(TensorInfo& it) { return std::tie(it.name, it.dtype, it.shape); }

@@ -39,8 +39,7 @@ const Stage& Stages::add(ModelSpec spec,
     network = executor_->add_network(source, session);
   } else {
     executor_ = std::make_unique<Executor>(
-        source, session,
-        ExecutorOptions{.max_batch = own.batch_size, .streams = streams_for(own)});
+        source, session, ExecutorOptions{.max_batch = own.batch_size, .streams = streams_for(own)});
   }
   return about(spec.model.native(), [&]() -> const Stage& {
     if (fit) fit(executor_->session(network), spec);

@@ -7,6 +7,7 @@
 
 #include "random_cases.hpp"
 #include "simulated/gpu.hpp"
+#include "support.hpp"
 
 namespace inferry::test {
 namespace {

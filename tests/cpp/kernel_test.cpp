@@ -4,42 +4,10 @@
 #include <hwy/targets.h>
 
 #include "random_cases.hpp"
+#include "support.hpp"
 
 namespace inferry::test {
 namespace {
-
-struct Case {
-  /// Only one step may use floats, and it comes last, since later ones would magnify its rounding.
-  explicit Case(Random& random) : picture(random_picture(random)) {
-    for (int i = random.between(0, 3); i > 0; --i) steps.push_back(random_step(random, i == 1));
-    const auto* color = steps.empty() ? nullptr : std::get_if<Color>(&steps.back());
-    const bool has_floats =
-        !steps.empty() && (std::holds_alternative<Warp>(steps.back()) ||
-                           (color != nullptr && color->like == Library::torchvision));
-    format = {std::array{DType::uint8, DType::float16, DType::float32}.at(random.between(0, 2)),
-              random.up_to(Layout::nhwc)};
-    tolerance = has_floats ? 1 : 0;
-  }
-
-  std::vector<float> run(const Picture& input) const {
-    try {
-      return values_of<float>(Preprocess(steps, format, {.threads = 1})(input).pixels);
-    } catch (const Error& error) {
-      EXPECT_PRED_FORMAT2(testing::IsSubstring, "leaves nothing", error.what());
-      return {};
-    }
-  }
-
-  void expect_near(const std::vector<float>& actual, const std::vector<float>& expected) const {
-    ASSERT_TRUE(std::ranges::equal(actual, expected,
-                                   [&](float a, float b) { return std::abs(a - b) <= tolerance; }));
-  }
-
-  Picture picture;
-  std::vector<Step> steps;
-  TensorFormat format;
-  float tolerance = 0;
-};
 
 class EveryTarget : public testing::TestWithParam<int64_t> {
  protected:
@@ -54,11 +22,12 @@ TEST_P(EveryTarget, AnyChainOnAnySourceEqualsTheBestTargetOnPlainPixels) {
   for (unsigned seed = 0; seed < 1500; ++seed) {
     SCOPED_TRACE(seed);
     Random random(seed);
-    const Case test(random);
+    const Picture picture = random_picture(random);
+    const RandomChain chain(random);
     use(0);
-    const auto expected = test.run(decode(test.picture));
+    const auto expected = chain.run(decode(picture));
     use(GetParam());
-    ASSERT_NO_FATAL_FAILURE(test.expect_near(test.run(test.picture), expected));
+    ASSERT_TRUE(are_near(chain.run(picture), expected, chain.tolerance));
   }
 }
 

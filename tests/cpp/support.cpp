@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "random_cases.hpp"
+
 namespace inferry::test {
 
 std::vector<uint8_t> jpeg_of(const Tensor& pixels, int exif_orientation) {
@@ -33,6 +35,14 @@ std::vector<uint8_t> jpeg_of(const Tensor& pixels, int exif_orientation) {
   jpeg_destroy_compress(&jpeg);
   file.resize(size);
   return file;
+}
+
+Picture random_picture(Random& random) {
+  if (random.between(0, 7) > 0) return random_pixels(random);
+  const auto [height, width] = random_size(random);
+  const Tensor pixels = random.noise({height, width, 3});
+  const auto file = std::make_shared<std::vector<uint8_t>>(jpeg_of(pixels, random.between(1, 8)));
+  return Picture(Picture::Encoded{*file, file});
 }
 
 }  // namespace inferry::test

@@ -1,3 +1,4 @@
+import os
 import subprocess
 from pathlib import Path
 
@@ -29,6 +30,13 @@ def command(*arguments, program="inferry", **settings):
     return subprocess.run(
         [program, *arguments], capture_output=True, text=True, check=False, timeout=600, **settings
     )
+
+
+def bare_environment(*folders):
+    """The variables of a machine without the development environment."""
+    hidden = ("PYTHON", "INFERRY", "CMAKE", "LD_")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(hidden)}
+    return {**kept, "PATH": ":".join([*map(str, folders), "/usr/bin", "/bin"])}
 
 
 def onnx_model(nodes, inputs, outputs, weights=None, opset=18):

@@ -54,7 +54,9 @@ def main(model, pictures, folder):
     )
     return {
         "rows": pyarrow.parquet.read_table(f"{folder}/labels").to_pylist(),
-        "from_arrays": [[row["classes"][0]["label"], row["threads"]] for row in from_arrays.take_all()],
+        "from_arrays": [
+            [row["classes"][0]["label"], row["threads"]] for row in from_arrays.take_all()
+        ],
         "is_on_loopback": all(ipaddress.ip_address(ip).is_loopback for ip in listening_addresses()),
     }
 

@@ -48,7 +48,9 @@ def test_their_command_answers_their_probes(image, tmp_path):
         arguments.remove(address)
     arguments.remove("--no-grpc")
     folder = str(color_classifier(tmp_path))
-    arguments = [each.replace("{{.Name}}", "m").replace("/mnt/models", folder) for each in arguments]
+    arguments = [
+        each.replace("{{.Name}}", "m").replace("/mnt/models", folder) for each in arguments
+    ]
     (key,) = CONTAINER["env"]
     with Server(*arguments, program=program, env=os.environ | {key["name"]: "secret"}) as server:
         for name in ("startupProbe", "readinessProbe", "livenessProbe"):

@@ -53,15 +53,5 @@ def test_links_lead_somewhere():
                 assert anchor in anchors, (page.name, path, anchor)
 
 
-def test_the_cpp_example_builds_against_the_package(resnet18, tmp_path):
-    for arguments in (
-        ["-S", ROOT / "examples/classify", "-B", tmp_path, "-GNinja"],
-        ["--build", tmp_path],
-    ):
-        done = command(*arguments, program="cmake")
-        assert done.returncode == 0, done.stdout + done.stderr
-    assert "Egyptian cat" in command(resnet18, CAT, program=tmp_path / "classify").stdout
-
-
 def test_the_demo(resnet18):
     assert "Egyptian cat" in command("demo", program=ROOT / "dev").stdout

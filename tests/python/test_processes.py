@@ -231,7 +231,9 @@ THING = inferry.Object(1, 0.5, [0, 1, 2, 3], mask=MASK, keypoints=[[1, 2, 1]], p
     ids=lambda answer: next(iter(answer)),
 )
 def test_pickled_results_of_each_task(tmp_path, answer):
-    model = inferry.load(color_classifier(tmp_path), postprocess=lambda *_: inferry.Result(**answer))
+    model = inferry.load(
+        color_classifier(tmp_path), postprocess=lambda *_: inferry.Result(**answer)
+    )
     result = model(RED)
     assert again(result).to_json() == result.to_json()
     assert again(result).timing == result.timing

@@ -96,7 +96,10 @@ def test_the_example_loses_no_row_when_a_worker_is_killed(packages, tmp_path):
     report = json.loads((tmp_path / "report.json").read_text())
     assert (tmp_path / "killed").exists()
     answers = [
-        (Path(row["path"]).stem, row["error"]["code"] if row["error"] else row["classes"][0]["label"])
+        (
+            Path(row["path"]).stem,
+            row["error"]["code"] if row["error"] else row["classes"][0]["label"],
+        )
         for row in report["rows"]
     ]
     expected = [(str(number), NAMES[number % 3]) for number in range(200)]

@@ -78,10 +78,14 @@ def contents(folder):
 
 def int8_weights(file):
     tensors = onnx.load(file).graph.initializer
-    return [numpy_helper.to_array(t) for t in tensors if t.data_type == TensorProto.INT8 and t.dims[1:]]
+    return [
+        numpy_helper.to_array(t) for t in tensors if t.data_type == TensorProto.INT8 and t.dims[1:]
+    ]
 
 
-def test_it_stores_what_it_chose_in_a_folder_that_stands_alone(tmp_path, dataset, unlabelled, clock):
+def test_it_stores_what_it_chose_in_a_folder_that_stands_alone(
+    tmp_path, dataset, unlabelled, clock
+):
     model, out = network(tmp_path / "model"), tmp_path / "out"
     before = contents(model)
     tuning = inferry.tune(model, dataset, out, threads=2)
@@ -160,7 +164,9 @@ def test_labels_alone_can_refuse_int8(tmp_path, dataset, clock):
 def test_other_tasks(tmp_path, unlabelled, clock, task):
     for touchy, precision in (((), "int8"), (range(LAYERS), "float32")):
         model, out = network(tmp_path / "model", touchy, task), tmp_path / precision
-        assert inferry.tune(model, unlabelled, out, engine="onnxruntime").chosen.precision == precision
+        assert (
+            inferry.tune(model, unlabelled, out, engine="onnxruntime").chosen.precision == precision
+        )
         assert inferry.load(out)(unlabelled[0]).task == task
 
 
@@ -181,7 +187,9 @@ def test_a_chain_and_a_text_reader_take_their_parts_along(tmp_path, data, clock)
         model.mkdir()
         (model / "inferry.yaml").write_text("".join(f"{k}: {v}\n" for k, v in config.items()))
         pictures = sorted((data / photos).glob("*.jpg"))[1:3]
-        inferry.tune(model, pictures, out, engine="onnxruntime", precisions=["float32"], goal="latency")
+        inferry.tune(
+            model, pictures, out, engine="onnxruntime", precisions=["float32"], goal="latency"
+        )
         assert str(data) not in (out / "inferry.yaml").read_text()
         expected = [result.to_dict() for result in inferry.load(model)(pictures)]
         assert any(result.get("objects") or result.get("lines") for result in expected)
@@ -247,7 +255,16 @@ def test_the_command_on_the_real_clock(tmp_path, dataset, unlabelled):
     done = command(*arguments, "--for=latency", "--threads=1")
     assert done.returncode == 0, done.stderr
     heading, *rows = (line.split() for line in done.stdout.splitlines()[:3])
-    assert heading == "engine precision threads streams batch ms agreement top1".split()
+    assert heading == [
+        "engine",
+        "precision",
+        "threads",
+        "streams",
+        "batch",
+        "ms",
+        "agreement",
+        "top1",
+    ]
     assert [row[1] for row in rows] == ["float32", "int8"]
     assert all(float(row[5]) > 0 and row[6:8] == ["1.000", "1.000"] for row in rows)
 

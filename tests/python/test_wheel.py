@@ -1,13 +1,14 @@
 """The wheel that ./dev wheel wrote, in a virtual environment with nothing else."""
 
-import os
+import re
 import subprocess
 import sys
 import zipfile
 
 import pytest
-from helpers import CAT, ROOT
+from helpers import CAT, ROOT, bare_environment
 from PIL import Image
+from serving import Server
 
 
 @pytest.fixture(scope="module")
@@ -24,18 +25,17 @@ def test_the_wheel_is_small_and_has_its_notices(wheel):
         next(name for name in archive.namelist() if name.endswith("/NOTICE"))
     ).decode()
     bundled = [
-        name.split("/")[1].split("-")[0]
+        re.match("lib(absl|[^-.]*)", name.split("/")[1])[0]
         for name in archive.namelist()
         if name.startswith("inferry.libs/lib")
     ]
     assert bundled
     assert [name for name in bundled if name not in notices] == []
+    assert any("licenses/bundled/libjpeg-turbo/" in name for name in archive.namelist())
 
 
 def test_the_wheel_runs_a_model_without_the_development_environment(wheel, resnet18, tmp_path):
-    hidden = ("PYTHON", "INFERRY", "CMAKE", "LD_")
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(hidden)}
-    environment["PATH"] = f"{tmp_path}/bare/bin:/usr/bin:/bin"
+    environment = bare_environment(tmp_path / "bare/bin")
 
     def run(*arguments):
         return subprocess.run(
@@ -50,6 +50,12 @@ def test_the_wheel_runs_a_model_without_the_development_environment(wheel, resne
     run("inferry", "run", resnet18, CAT, "--draw", "drawn")
     # The legend's white text shows that the plug-in found its font.
     assert Image.open(tmp_path / "drawn/chelsea.png").convert("L").getextrema()[1] > 240
+
+    with Server(f"m={resnet18}", program=tmp_path / "bare/bin/inferry", env=environment) as server:
+        _, answer = server.fetch("/v1/models/m:predict", CAT.read_bytes())
+        assert answer["classes"][0]["label"] == "Egyptian cat"
+        assert server.metric("nv_inference_request_success") == 1
+        assert server.client("grpc").is_model_ready("m")
 
     # This Python brings libraries of its own, which could hide one that the wheel lacks.
     (package,) = tmp_path.glob("bare/lib/*/site-packages/inferry")
