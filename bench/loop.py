@@ -1,4 +1,4 @@
-"""The usual loop of Pillow and ONNX Runtime. It imports no torch, since workers are spawned for it."""
+"""The usual loop of Pillow and ONNX Runtime. It imports no torch, since spawned workers load it."""
 
 from functools import cache
 from pathlib import Path

@@ -48,9 +48,10 @@ os.register_at_fork(after_in_child=_abandon_inherited)
 
 
 def from_anywhere[Source](source: Source) -> Source | StrPath:
-    """A path that survives a change of directory. A hub name or a model in memory stays as it is."""
-    is_path = isinstance(source, str | os.PathLike) and os.path.exists(source)
-    return os.path.abspath(source) if is_path else source  # type: ignore[arg-type]
+    """A path that survives a change of directory. Hub names and models in memory stay."""
+    if isinstance(source, str | os.PathLike) and os.path.exists(source):
+        return os.path.abspath(source)
+    return source
 
 
 def fitted(threads: int) -> int:

@@ -174,7 +174,7 @@ class Quantiser:
             }
 
     def sections(self, count: int) -> list[Section]:
-        """About `count`. A network's first and last layers are often the touchiest, and are alone."""
+        """About `count`. The first and last layers are often the touchiest, and are alone."""
         sections = []
         for path, network in self._networks.items():
             layers = network.layers()

@@ -25,7 +25,7 @@ class Track:
         self._one_at_a_time = one_at_a_time
 
     def race(self, *runners: Runner) -> list[float]:
-        """Pictures a second at each one's best. They take turns, so that drift touches all alike."""
+        """Pictures a second at each one's best. They take turns, so drift touches all alike."""
         step = 1
         if not self._one_at_a_time:
             # Whole batches for all streams, or the end of the list would decide.

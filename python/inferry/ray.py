@@ -56,7 +56,7 @@ def _assigned_threads() -> int:
 class Predictor:
     """Replaces `column`, of files' bytes, paths or arrays, with the columns of the model's results.
 
-    A picture that fails gets an `error` in its own row. `prefix` goes before the new columns' names.
+    A picture that fails gets an `error` in its own row. `prefix` goes before the new names.
     `options` are those of `inferry.load`, which each worker calls at its first batch.
     """
 
