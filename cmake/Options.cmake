@@ -35,7 +35,10 @@ endif()
 
 # Installs a library or program, which finds the others by `way` from its own folder.
 function(inferry_install target way)
-  set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN/${way};$ORIGIN/${way}/inferry")
+  # Otherwise CMake pads the built file's path with empty entries, which mean the working folder.
+  set_target_properties(${target} PROPERTIES
+    INSTALL_RPATH "$ORIGIN/${way};$ORIGIN/${way}/inferry;$ORIGIN/../lib"
+    INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
   if(NOT CMAKE_CROSSCOMPILING)
     set(dependencies RUNTIME_DEPENDENCY_SET bundled)
   endif()

@@ -6,6 +6,7 @@
 #include "dtype_table.hpp"
 #include "inferry/engine.hpp"
 #include "openvino/api.hpp"
+#include "openvino/fork_gate.hpp"
 #include "openvino/pdmodel.hpp"
 
 namespace inferry {
@@ -38,7 +39,7 @@ class OpenvinoNetwork final : public Network {
           ov_.ov_infer_request_set_input_tensor_by_index(request.get(), i, share(given[i]).get()));
     }
     for (size_t i = 0; i < results.size(); ++i) bind_output(taken, i, results[i]);
-    if (has_streams_) {
+    if (const ForkGate gate; has_streams_) {
       // Only OpenVINO's own threads are sure to get a stream each.
       ov_.check(ov_.ov_infer_request_start_async(request.get()));
       ov_.check(ov_.ov_infer_request_wait(request.get()));
@@ -105,6 +106,7 @@ class OpenvinoNetwork final : public Network {
     std::unique_lock lock(mutex_);
     if (idle_.empty()) {
       lock.unlock();
+      const ForkGate gate;
       return {ov_.make(ov_.ov_infer_request_free, ov_.ov_compiled_model_create_infer_request,
                        model_.get()),
               std::vector<std::shared_ptr<Tensor>>(outputs.size())};
@@ -208,6 +210,7 @@ class OpenvinoEngine final : public Engine {
       throw Error(ErrorCode::engine_unavailable,
                   "engine openvino runs on the CPU, not on " + to_string(options.device));
     const OpenvinoApi& ov = *api_;
+    const ForkGate gate;
     // A core of its own keeps one model's custom operators from another's.
     auto core = ov.make(ov.ov_core_free, ov.ov_core_create);
     if (const auto found = options.options.find("custom_op_libraries");

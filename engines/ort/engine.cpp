@@ -26,10 +26,10 @@ void OrtEngine::check_available() {
                               "set INFERRY_ONNXRUNTIME_LIBRARY to its library");
   INFERRY_IMPORT(library, OrtGetApiBase);
   const OrtApi* api = OrtGetApiBase()->GetApi(kApiVersion);
+  version_ = OrtGetApiBase()->GetVersionString();
   if (api == nullptr) {
-    throw Error(ErrorCode::engine_unavailable, std::string("ONNX Runtime ") +
-                                                   OrtGetApiBase()->GetVersionString() +
-                                                   " is too old: install 1.20 or later");
+    throw Error(ErrorCode::engine_unavailable,
+                "ONNX Runtime " + version_ + " is too old: install 1.20 or later");
   }
   Ort::InitApi(api);
   // Errors reach the caller as exceptions, so its log is dropped.

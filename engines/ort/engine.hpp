@@ -17,9 +17,11 @@ class OrtEngine : public Engine {
 
  protected:
   Ort::Session open(const ModelSource& source, const Ort::SessionOptions& options) const;
+  const std::string& version() const { return version_; }
 
  private:
   std::string library_;
+  std::string version_;
   std::mutex mutex_;
   Ort::Env environment_{nullptr};
 };

@@ -40,11 +40,11 @@ EngineOptions take_tensorrt_options(EngineOptions& settings, bool is_half) {
 
 /// ONNX Runtime names its files after the model's, so that name counts too.
 std::string cache_key(const ModelSource& source, const LoadOptions& load,
-                      const EngineOptions& provider) {
+                      const EngineOptions& provider, const std::string& runtime_version) {
   std::string key = std::format(
       "model: {} {}\nonnxruntime: {}\ntensorrt: {}\ngpu: {}\nNVIDIA_TF32_OVERRIDE: {}\n",
-      source.path.filename().native(), model_digest(source), Ort::GetVersionString(),
-      load_tensorrt(), gpu_name(load.device), environment_value("NVIDIA_TF32_OVERRIDE"));
+      source.path.filename().native(), model_digest(source), runtime_version, load_tensorrt(),
+      gpu_name(load.device), environment_value("NVIDIA_TF32_OVERRIDE"));
   EngineOptions all = provider;
   all.insert(load.options.begin(), load.options.end());
   all.erase("precision");
@@ -90,7 +90,7 @@ class Tensorrt final : public OrtEngine {
     Profile profile(options.ranges, tensorrt);
     profile.write_to(tensorrt);
 
-    EngineCache cache(cache_key(source, options, tensorrt));
+    EngineCache cache(cache_key(source, options, tensorrt, version()));
     tensorrt["trt_engine_cache_path"] = cache.folder();
     Ort::SessionOptions all = session_options(options, settings);
     append_tensorrt(all, {tensorrt.begin(), tensorrt.end()}, options.device);

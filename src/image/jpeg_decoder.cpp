@@ -86,10 +86,9 @@ class Decompressor {
       return;
     const JDIMENSION first_unused =
         needed_rows / (info.max_v_samp_factor * DCTSIZE) + 1 + kNeighbourRows;
-    if (info.input_iMCU_row != first_unused || first_unused >= info.total_iMCU_rows ||
-        info.unread_marker != 0)
-      return;
-    skip_rest_of_scan(*info.src);
+    if (info.input_iMCU_row != first_unused || first_unused >= info.total_iMCU_rows) return;
+    // Even a scan that has been read to its end goes astray here, if it refines a skipped one.
+    if (info.unread_marker == 0) skip_rest_of_scan(*info.src);
     skipped_scan_ = info.input_scan_number;
   }
 

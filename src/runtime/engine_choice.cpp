@@ -22,9 +22,9 @@ bool has_loose_arithmetic(const OnnxOutline& onnx) {
 
 }  // namespace
 
-std::vector<Candidate> engines_by_preference(const std::optional<OnnxOutline>& onnx,
-                                             Device device) {
-  std::vector<Candidate> candidates = {
+std::vector<EngineChoice> engines_by_preference(const std::optional<OnnxOutline>& onnx,
+                                                Device device) {
+  std::vector<EngineChoice> candidates = {
       {"onnxruntime",
        "it runs most ONNX models about as fast as any engine, and loads them sooner"},
       {"openvino", "it is the native engine that reads this format"}};
@@ -40,7 +40,7 @@ std::vector<Candidate> engines_by_preference(const std::optional<OnnxOutline>& o
   }
   for (const std::string& name : known_engines()) {
     // TensorRT may compile for minutes, so it runs only when asked for.
-    if (name != "tensorrt" && std::ranges::count(candidates, name, &Candidate::engine) == 0)
+    if (name != "tensorrt" && std::ranges::count(candidates, name, &EngineChoice::engine) == 0)
       candidates.push_back({name, "no native engine reads this format"});
   }
   return candidates;

@@ -4,12 +4,13 @@
 
 namespace inferry {
 
-struct Candidate {
+struct EngineChoice {
   std::string engine;
   std::string reason;
 };
 
 /// The order in which "auto" tries the engines. docs/benchmarks.md has the figures behind it.
-std::vector<Candidate> engines_by_preference(const std::optional<OnnxOutline>& onnx, Device device);
+std::vector<EngineChoice> engines_by_preference(const std::optional<OnnxOutline>& onnx,
+                                                Device device);
 
 }  // namespace inferry

@@ -109,7 +109,8 @@ LoadedNetwork load_on(const std::string& name, const std::vector<ModelSource>& s
 LoadedNetwork load_on_best(const std::vector<ModelSource>& sources, const SessionOptions& options) {
   std::vector<Error> failures;
   std::vector<std::string> passed_over;
-  for (const Candidate& candidate : engines_by_preference(outline_of(sources[0]), options.device)) {
+  for (const EngineChoice& candidate :
+       engines_by_preference(outline_of(sources[0]), options.device)) {
     try {
       if (source_for(*find_engine(candidate.engine), sources) == nullptr) continue;
       LoadedNetwork loaded = load_on(candidate.engine, sources, options);

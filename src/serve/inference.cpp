@@ -10,7 +10,7 @@ namespace {
 constexpr int64_t kInlineNanoseconds = 50'000;
 constexpr int64_t kInlineBytes = 4096;
 
-using OnStop = std::optional<std::stop_callback<std::function<void()>>>;
+using OnStop = std::stop_callback<std::function<void()>>;
 
 /// A request on its way: its place in the model's queue, its memory and its reply.
 class Flight {
@@ -55,9 +55,10 @@ class Flight {
 class TensorJob final : public Job {
  public:
   TensorJob(std::shared_ptr<Flight> flight, Bound&& bound, const std::stop_token& stop)
-      : flight_(std::move(flight)), model_(*flight_->model), inputs_(std::move(bound.inputs)) {
-    on_stop_.emplace(stop, [this] { cancel(); });
-  }
+      : flight_(std::move(flight)),
+        model_(*flight_->model),
+        inputs_(std::move(bound.inputs)),
+        on_stop_(stop, [this] { cancel(); }) {}
 
   bool shares_batch() const override { return model_.signature.merges; }
   const Collator* collator() const override { return model_.collator.get(); }
@@ -157,7 +158,7 @@ class Answers : public std::enable_shared_from_this<Answers> {
   std::mutex mutex_;
   size_t open_;  // The pictures, and the call that submits them.
   int64_t answered_ = 0;
-  OnStop on_stop_;
+  std::optional<OnStop> on_stop_;
 };
 
 }  // namespace

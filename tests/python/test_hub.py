@@ -136,7 +136,7 @@ def test_an_export_that_differs_is_refused(resnet18):
     with fails("invalid_model", "differs"):
         _export.check_export(
             RESNET18,
-            other,
+            lambda pixels: {"logits": other(pixels)},
             resnet18 / "model.onnx",
             [torch.from_numpy(np.ones((1, 3, 224, 224), np.float32))],
         )

@@ -54,6 +54,13 @@ def test_its_command_serves(package, bare, resnet18):
     assert answer["classes"][0]["label"] == "Egyptian cat"
 
 
+def test_no_library_is_taken_from_the_working_folder(tmp_path):
+    for name in ("libinferry.so", "libjpeg.so.8"):
+        (tmp_path / name).write_text("not a library")
+    for program in (BUILD / "bin/inferry", "inferry"):
+        assert command("--version", program=program, cwd=tmp_path).returncode == 0
+
+
 def test_every_optional_part_can_be_left_out(resnet18):
     # Beside the other builds, where it finds their objects in the compiler's cache.
     folder = BUILD.with_name("least")

@@ -159,11 +159,12 @@ def test_skipping_rows_of_a_jpeg_with_any_sampling(sampling, height):
 
 
 @pytest.mark.parametrize("subsampling", [0, 1, 2])
-def test_a_progressive_jpeg_stops_each_scan_below_the_window(subsampling):
-    file = encoded(noise(400, 90), "JPEG", progressive=True, subsampling=subsampling)
+@pytest.mark.parametrize("width", [2, 9, 90])
+def test_a_progressive_jpeg_stops_each_scan_below_the_window(subsampling, width):
+    file = encoded(noise(400, width), "JPEG", progressive=True, subsampling=subsampling)
     whole = np.asarray(Image.open(io.BytesIO(file)))
     for bottom in range(1, 400, 7):
-        assert_within(as_bytes([steps.crop(box=(0, 0, 90, bottom))], file), whole[:bottom])
+        assert_within(as_bytes([steps.crop(box=(0, 0, width, bottom))], file), whole[:bottom])
 
 
 def test_paths_files_and_bytes(tmp_path):

@@ -191,9 +191,11 @@ def test_a_chain_and_a_text_reader_take_their_parts_along(tmp_path, data, clock)
             model, pictures, out, engine="onnxruntime", precisions=["float32"], goal="latency"
         )
         assert str(data) not in (out / "inferry.yaml").read_text()
-        expected = [result.to_dict() for result in inferry.load(model)(pictures)]
+        # The engine and the threads decide the last digit of a score.
+        same = {"engine": "onnxruntime", "threads": 1}
+        expected = [result.to_dict() for result in inferry.load(model, **same)(pictures)]
         assert any(result.get("objects") or result.get("lines") for result in expected)
-        assert [result.to_dict() for result in inferry.load(out)(pictures)] == expected
+        assert [result.to_dict() for result in inferry.load(out, **same)(pictures)] == expected
 
 
 def test_objects_and_lines_agree_only_in_class_place_and_score():

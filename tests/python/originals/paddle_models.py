@@ -102,7 +102,7 @@ def _arrange(paddle, network, scorers, regressors, photo):
         layer._use_global_stats, layer.training = None, False
     for layer, hook in zip(scorers, hooks, strict=True):
         hook.remove()
-        layer.bias.set_value(layer.bias - float(np.sort(np.concatenate(logits))[-40]))
+        layer.bias.set_value(layer.bias - float(np.sort(np.concatenate(logits))[-41:-39].mean()))
 
 
 def _save(paddle, network, outputs, names, folder, **config):
