@@ -1,10 +1,12 @@
 # Each plug-in needs only its engine's headers: the engine's library is found at run time.
+find_package(Threads REQUIRED)
+
 function(add_engine name include_dir)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   add_library(inferry_engine_${name} MODULE ${sources})
   target_include_directories(inferry_engine_${name} PRIVATE . ${PROJECT_SOURCE_DIR}/src)
   target_include_directories(inferry_engine_${name} SYSTEM PRIVATE ${include_dir})
-  target_link_libraries(inferry_engine_${name} PRIVATE inferry ${CMAKE_DL_LIBS})
+  target_link_libraries(inferry_engine_${name} PRIVATE inferry Threads::Threads ${CMAKE_DL_LIBS})
   if(NOT INFERRY_SANITIZERS)
     target_link_options(inferry_engine_${name} PRIVATE LINKER:--no-undefined)
   endif()

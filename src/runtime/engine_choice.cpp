@@ -38,7 +38,12 @@ std::vector<EngineChoice> engines_by_preference(const std::optional<OnnxOutline>
     candidates = {{"openvino", "it joins this network's many small steps to their convolutions"},
                   candidates[0]};
   }
-  for (const std::string& name : known_engines()) {
+  // A build may leave out any plug-in.
+  const auto known = known_engines();
+  std::erase_if(candidates, [&](const EngineChoice& choice) {
+    return std::ranges::count(known, choice.engine) == 0;
+  });
+  for (const std::string& name : known) {
     // TensorRT may compile for minutes, so it runs only when asked for.
     if (name != "tensorrt" && std::ranges::count(candidates, name, &EngineChoice::engine) == 0)
       candidates.push_back({name, "no native engine reads this format"});

@@ -74,6 +74,9 @@ def test_every_optional_part_can_be_left_out(resnet18):
         "libinferry.so",
         "libinferry_text.so",
     }
-    for arguments, cause in ((["run", resnet18, CAT], "engine"), (["serve", resnet18], "server")):
+    for arguments, cause in (
+        (["run", resnet18, CAT], "no engine"),
+        (["serve", resnet18], "server"),
+    ):
         done = command(*arguments, program=folder / "bin/inferry")
         assert (done.returncode, cause in done.stderr) == (1, True), done.stderr
