@@ -8,6 +8,7 @@
 #include "openvino/api.hpp"
 #include "openvino/fork_gate.hpp"
 #include "openvino/pdmodel.hpp"
+#include "openvino/signal_stack.hpp"
 
 namespace inferry {
 namespace {
@@ -211,6 +212,7 @@ class OpenvinoEngine final : public Engine {
                   "engine openvino runs on the CPU, not on " + to_string(options.device));
     const OpenvinoApi& ov = *api_;
     const ForkGate gate;
+    const KeptSignalStack signal_stack;
     // A core of its own keeps one model's custom operators from another's.
     auto core = ov.make(ov.ov_core_free, ov.ov_core_create);
     if (const auto found = options.options.find("custom_op_libraries");

@@ -49,8 +49,9 @@ os.register_at_fork(after_in_child=_abandon_inherited)
 
 def from_anywhere[Source](source: Source) -> Source | StrPath:
     """A path that survives a change of directory. Hub names and models in memory stay."""
-    if isinstance(source, str | os.PathLike) and os.path.exists(source):
-        return os.path.abspath(source)
+    path: object = source
+    if isinstance(path, str | os.PathLike) and os.path.exists(path):
+        return str(os.path.abspath(path))
     return source
 
 

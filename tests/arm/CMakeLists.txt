@@ -17,3 +17,4 @@ target_compile_definitions(kernel_cases PRIVATE
   HWY_HEADER_ONLY HWY_COMPILE_ONLY_STATIC ${kernel_targets} INFERRY_VERSION="arm")
 target_link_libraries(kernel_cases PRIVATE dl pthread)
 target_link_options(kernel_cases PRIVATE -static-libstdc++ -static-libgcc)
+target_compile_options(kernel_cases PRIVATE -Wno-psabi)

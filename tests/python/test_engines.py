@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import pytest
 import torch
-from helpers import BUILD, assert_within, command, fails, onnx_model
+from helpers import BUILD, assert_within, color_classifier, command, fails, onnx_model
 from networks import WEIGHTS, TorchNetwork, write_network
 from onnx import TensorProto, helper
 
@@ -331,3 +331,17 @@ def test_a_plug_in_of_another_version_is_refused(math_file):
         in command("inspect", math_file, "--engine", "outdated", env=environment).stderr
     )
     assert command("inspect", math_file, env=environment).returncode == 0
+
+
+def test_ctrl_c_works_after_openvino_models_are_dropped(tmp_path):
+    code = """if True:
+        import signal, sys, inferry
+        first, second = (inferry.Session(sys.argv[1], engine="openvino") for _ in range(2))
+        del first, second
+        try:
+            signal.raise_signal(signal.SIGINT)
+        except KeyboardInterrupt:
+            print("interrupted")
+    """
+    done = command("-c", code, color_classifier(tmp_path), program="python")
+    assert (done.returncode, done.stdout) == (0, "interrupted\n")
