@@ -12,8 +12,6 @@ from bench.photos import data_folder
 from bench.runtime import MOBILENET, RESNET18
 from bench.timing import Table, ratio
 
-_NATIVE_COMMAND = Path(__file__).parents[1] / "build/release/bin/inferry"
-
 
 def folder() -> None:
     photos = sorted((data_folder() / "imagenet/images").iterdir())
@@ -24,7 +22,7 @@ def folder() -> None:
         "The loop, a process for each core": peers.loop_per_core(model),
         "timm with a DataLoader": peers.timm(),
     }
-    seconds = classifiers.race(ways, photos, rounds=5)
+    seconds = classifiers.race(ways, photos, rounds=8)
     expected = ways["Inferry"][0](photos)
     table = Table(MOBILENET, "", "Pictures a second", "Inferry over it", "The same top class")
     for name, forms in ways.items():
@@ -46,17 +44,14 @@ def overheads() -> None:
     photos = data_folder() / "imagenet/images"
     table = Table(
         "The cores' time in the stages, and milliseconds until a folder's first answer",
-        *("model", "busy", "loading", "native command", "Python's command"),
+        *("model", "busy", "loading", "first answer"),
     )
     for name in (MOBILENET, RESNET18):
         model = inferry.pull(name)
-        bench = [_NATIVE_COMMAND, "bench", model, photos, "--json", "--seconds=2"]
+        bench = ["inferry", "bench", model, photos, "--json", "--seconds=2"]
         runs = [json.loads(subprocess.check_output(bench)) for _ in range(3)]
         stream = max((run["stream"] for run in runs), key=lambda each: each["per_second"])
         work_ms = stream["stage_ms"]["preprocess"] + stream["stage_ms"]["network"]
-        firsts = [
-            min(_first_line_ms(program, "run", model, photos, "--json") for _ in range(5))
-            for program in (_NATIVE_COMMAND, "inferry")
-        ]
+        first = min(_first_line_ms("inferry", "run", model, photos, "--json") for _ in range(5))
         busy = work_ms * stream["per_second"] / (1e3 * CORES)
-        table.row(name, f"{busy:.1%}", min(run["load_ms"] for run in runs), *firsts)
+        table.row(name, f"{busy:.1%}", min(run["load_ms"] for run in runs), first)

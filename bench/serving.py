@@ -9,6 +9,7 @@ import urllib.error
 import urllib.request
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from itertools import cycle
 from pathlib import Path
@@ -27,7 +28,7 @@ from bench.timing import Table, ratio
 
 PREDICT, INFER = "/v1/models/m:predict", "/v2/models/m/infer"
 ROW, ANSWER = [-1.0, 2.0, -3.0, 4.0], [0, 2, 0, 4]
-SECONDS = 3
+SECONDS, TURNS = 2, 5
 
 type Load = Callable[[Running, int], Figures]
 
@@ -53,12 +54,13 @@ def _jpegs() -> list[Path]:
 
 
 def _compare(title: str, load: Load, peers: dict[str, Starting], ours: dict[str, Starting]) -> None:
-    """Each server runs alone, and gets the better of two runs after one that warms it."""
-    figures = {}
-    for name, starting in (peers | ours).items():
-        with starting as server:
-            load(server, 2)
-            figures[name] = max(load(server, SECONDS) for _ in range(2))
+    """The servers take turns under load, and each gets its best."""
+    with ExitStack() as stack:
+        servers = {name: stack.enter_context(each) for name, each in (peers | ours).items()}
+        turns = [
+            {name: load(each, SECONDS) for name, each in servers.items()} for _ in range(TURNS)
+        ]
+    figures = {name: max(turn[name] for turn in turns) for name in servers}
     families = dict.fromkeys(name.split(",")[0] for name in peers)
     best = [max(figures[name].rate for name in peers if name.startswith(f)) for f in families]
     table = Table(
@@ -100,7 +102,7 @@ def serve_pictures() -> None:
         },
         {
             f"Inferry, {engine}": inferry_server(folder, f"--engine={engine}")
-            for engine in ("auto", *NATIVE)
+            for engine in ("auto", "openvino")
         },
     )
 

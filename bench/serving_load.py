@@ -15,7 +15,9 @@ _SCRIPT = """
 local requests, turn = {}, 0
 function init(files)
   for i, name in ipairs(files) do
-    local body = io.open(name, "rb"):read("*a")
+    local file = io.open(name, "rb")
+    local body = file:read("*a")
+    file:close()  -- wrk has no room for high descriptors.
     local kind = body:sub(1, 1) == "{" and "application/json" or "image/jpeg"
     requests[i] = wrk.format("POST", nil, {["Content-Type"] = kind}, body)
   end
@@ -26,7 +28,8 @@ function request()
 end
 function done(summary, latency)
   local e = summary.errors
-  print("figures", summary.requests, e.status + e.read + e.write + e.timeout, summary.duration,
+  local failed = e.connect + e.status + e.read + e.write + e.timeout
+  print("figures", summary.requests, failed, summary.duration,
         latency:percentile(50), latency:percentile(99))
 end
 """

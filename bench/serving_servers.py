@@ -74,7 +74,8 @@ def _running(
 
 def inferry_server(model: Path, *flags: str) -> Starting:
     ports = _free_ports()
-    command = [ROOT / "build/release/bin/inferry", "serve", f"m={model}", *flags]
+    # The package's command, since it takes the same build of ONNX Runtime as the peers.
+    command: list[object] = ["inferry", "serve", f"m={model}", *flags]
     return _running([*command, f"--port={ports[0]}", f"--grpc-port={ports[1]}"], ports)
 
 

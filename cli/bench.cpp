@@ -36,8 +36,10 @@ class Rota {
  public:
   explicit Rota(const std::vector<std::string>& inputs) {
     Inputs all(inputs);
-    for (std::optional<Picture> next; pictures_.size() < kMostPictures && (next = all.next());)
+    while (auto next = all.next()) {
       pictures_.push_back(*std::move(next));
+      if (pictures_.size() == kMostPictures) break;
+    }
   }
 
   size_t size() const { return pictures_.size(); }

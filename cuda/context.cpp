@@ -63,6 +63,7 @@ CUcontext primary_context(int index) {
 }
 
 // A push fails only if the driver has shut down, and then so does the call that follows.
+// NOLINTBEGIN(bugprone-exception-escape): the driver was loaded to make the context.
 Current::Current(CUcontext context) noexcept
     : is_pushed_(DriverApi::get().cuCtxPushCurrent_v2(context) == CUDA_SUCCESS) {}
 
@@ -70,5 +71,6 @@ Current::~Current() {
   CUcontext popped = nullptr;
   if (is_pushed_) DriverApi::get().cuCtxPopCurrent_v2(&popped);
 }
+// NOLINTEND(bugprone-exception-escape)
 
 }  // namespace inferry::cuda

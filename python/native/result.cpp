@@ -105,6 +105,7 @@ void bind_object(nb::module_& module) {
       .def_prop_ro("keypoints",
                    [](const Object& self) {
                      std::vector<std::array<float, 3>> points;
+                     points.reserve(self.keypoints.size());
                      for (const auto [x, y, score] : self.keypoints)
                        points.push_back({x, y, score});
                      return points;

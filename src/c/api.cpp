@@ -44,8 +44,10 @@ struct inferry_result {
     if (tensor.dtype() == DType::bytes)
       fail(ErrorCode::unsupported, "the C API has no tensors of strings, such as '{}'", name);
     tensor = tensor.contiguous();
-    views.push_back({name, tensor.address(), to_string(tensor.dtype()).data(),
-                     tensor.shape().size(), tensor.shape().data(), nullptr});
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the names are literals.
+    const char* dtype = to_string(tensor.dtype()).data();
+    views.push_back(
+        {name, tensor.address(), dtype, tensor.shape().size(), tensor.shape().data(), nullptr});
   }
 
   Result result;
@@ -94,7 +96,7 @@ template <class Handle, class Make>
 inferry_error* create(Handle** output, const Make& make) noexcept {
   return guarded([&] {
     *given(output, "the output") = nullptr;
-    *output = new Handle{make()};
+    *output = std::make_unique<Handle>(make()).release();
   });
 }
 

@@ -15,7 +15,7 @@ void check_range(std::string_view name, int64_t value, int64_t lowest,
     fail(ErrorCode::invalid_argument, "{} must be at most {}, got {}", name, highest, value);
 }
 
-const ServerOptions& checked(const ServerOptions& options) {
+void check(const ServerOptions& options) {
   constexpr int64_t kDay = 86'400'000;
   const ServerLimits& limits = options.limits;
   check_range("the port", options.port, 0, UINT16_MAX);
@@ -38,13 +38,12 @@ const ServerOptions& checked(const ServerOptions& options) {
   if (!std::ranges::all_of(options.api_key,
                            [](char letter) { return letter > ' ' && letter <= '~'; }))
     fail(ErrorCode::invalid_argument, "the API key must be printable ASCII without spaces");
-  return options;
 }
 
 class RunningServer final : public Server::Running {
  public:
   RunningServer(const std::vector<ServedPath>& models, const ServerOptions& options)
-      : network_(checked(options)) {
+      : network_(options) {
     // The ports come first, so that one in use is found before the models have loaded.
     port = network_.bind(options.port, "http/1.1",
                          [this](Link link) { return http::open(*service_, std::move(link)); });
@@ -73,5 +72,8 @@ class RunningServer final : public Server::Running {
 
 inferry::Server::Running* inferry_start_server(const std::vector<inferry::ServedPath>& models,
                                                const inferry::ServerOptions& options) {
-  return inferry::about("", [&] { return new inferry::serve::RunningServer(models, options); });
+  return inferry::about("", [&] {
+    inferry::serve::check(options);
+    return new inferry::serve::RunningServer(models, options);
+  });
 }

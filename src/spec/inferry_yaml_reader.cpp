@@ -1,3 +1,4 @@
+#include <cmath>
 #include <set>
 
 #include "core/file.hpp"
@@ -114,7 +115,7 @@ void lowercase_keys(Node& node) {
 void check_postprocess(const Node& node, const ModelSpec::Postprocess& settings) {
   const auto check_range = [&](const char* name, double least, double most) {
     for (const double value : node[name].numbers_or({})) {
-      if (!(value >= least && value <= most))
+      if (std::isnan(value) || value < least || value > most)
         node[name].reject(most < INT32_MAX ? std::format("it must be {} to {}", least, most)
                                            : std::format("it must be at least {}", least));
     }

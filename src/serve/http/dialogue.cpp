@@ -10,7 +10,7 @@ namespace {
 
 void append_head(const Response& response, bool is_last, std::string& output) {
   const Status status = response.refusal ? response.refusal->status : Status::ok;
-  const auto append = [&](auto... parts) { ((output += std::string_view(parts)), ...); };
+  const auto append = [&](const auto&... parts) { ((output += std::string_view(parts)), ...); };
   append("HTTP/1.1 ", std::to_string(static_cast<int>(status)), " ",
          beast::http::obsolete_reason(static_cast<beast::http::status>(status)),
          "\r\nContent-Type: ", response.content_type,

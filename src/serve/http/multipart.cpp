@@ -43,7 +43,7 @@ std::string_view take_part(std::string_view& rest, std::string_view delimiter) {
   const void* found =
       rest.empty() ? nullptr : memmem(rest.data(), rest.size(), delimiter.data(), delimiter.size());
   if (found == nullptr) reject("the multipart body is cut off, or has another boundary");
-  const std::string_view part(rest.data(), static_cast<const char*>(found));
+  const std::string_view part = rest.substr(0, static_cast<const char*>(found) - &rest.front());
   rest.remove_prefix(part.size() + delimiter.size());
   return part;
 }

@@ -51,6 +51,7 @@ void Repository::refuse_name(std::string_view name) const {
            faults.empty() ? "" : faults[0].reason);
   }
   std::vector<std::string_view> names;
+  names.reserve(entries_.size());
   for (const auto& [known, entry] : entries_) names.emplace_back(known);
   refuse(Status::not_found, "{}", unknown_word("model", name, names));
 }

@@ -136,7 +136,8 @@ std::map<int64_t, BatchCount> ServedModel::batches() const {
   auto counts = executor().batches();
   for (const auto& [rows, before] : warming_) {
     counts[rows].network -= before.network;
-    if ((counts[rows].runs -= before.runs) == 0) counts.erase(rows);
+    counts[rows].runs -= before.runs;
+    if (counts[rows].runs == 0) counts.erase(rows);
   }
   return counts;
 }

@@ -92,7 +92,7 @@ class Network::State {
   State(const State&) = delete;
   State& operator=(const State&) = delete;
 
-  ~State() {
+  ~State() {  // NOLINT(bugprone-exception-escape): threads that cannot be stopped must not run on.
     stop();
     ports_.clear();
     // The first loop's last accepts hold sockets of the others.

@@ -46,7 +46,7 @@ Matrix with_one_scale(const Mapping& mapping, Align usual) {
     return matrix;
   const bool is_centred = std::abs(input.width - content.right() - content.left) <= 1 &&
                           std::abs(input.height - content.bottom() - content.top) <= 1;
-  if (content.left + content.top == 0 && !(is_centred && usual == Align::center))
+  if (content.left + content.top == 0 && (!is_centred || usual != Align::center))
     return scale_and_shift({scale, scale}, {0, 0});
   if (!is_centred) return matrix;
   return scale_and_shift({scale, scale}, {(original.width - input.width * scale) / 2,

@@ -42,7 +42,7 @@ MapOutput::MapOutput(const HeadContext& context, size_t index)
 }
 
 Tensor MapOutput::read(std::span<const Tensor> outputs, DType dtype) const {
-  const Tensor map = whole(outputs).cast(dtype).contiguous();
+  Tensor map = whole(outputs).cast(dtype).contiguous();
   if (map.rank() == 3) return map;
   return channels_ == 1 && shape_[3] == 1 ? map.select(3, 0) : map.select(0, 0);
 }

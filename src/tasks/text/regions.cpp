@@ -93,7 +93,7 @@ class Regions {
 /// The monotone chain, for points that are sorted already.
 std::vector<Point> convex_hull(const std::vector<Point>& points) {
   std::vector<Point> hull;
-  const auto add_side = [&](auto next, auto end) {
+  const auto add_side = [&](auto next, const auto& end) {
     const size_t start = hull.size();
     for (; next != end; ++next) {
       for (; hull.size() >= start + 2; hull.pop_back()) {
