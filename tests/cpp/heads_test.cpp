@@ -85,6 +85,7 @@ class Heads : public testing::Test {
       for (const Object& object : result.objects) {
         EXPECT_TRUE(object.box.x1 >= 0 && object.box.x2 <= static_cast<float>(result.width));
         EXPECT_TRUE(object.box.y1 >= 0 && object.box.y2 <= static_cast<float>(result.height));
+        for (const Point corner : object.polygon) EXPECT_TRUE(std::isfinite(corner.x + corner.y));
       }
       if (result.error) continue;
       EXPECT_EQ(result.to_json(), model(pictures[i]).to_json());

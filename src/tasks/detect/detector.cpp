@@ -93,9 +93,10 @@ class Detector final : public Head {
   void decode(std::span<const Tensor> outputs, const Mapping& mapping, const Selection& selection,
               Result& result) const override {
     Candidates found = layout_.read(outputs, mapping.output, threshold(selection));
-    std::erase_if(found.all, [](const Candidate& one) {
+    std::erase_if(found.all, [&](const Candidate& one) {
       const auto& [a, b, c, d] = one.numbers;
-      return one.id < 0 || !std::isfinite(one.score + a + b + c + d);
+      const float angle = settings_.rotated ? extras_of(found, one)[0] : 0;
+      return one.id < 0 || !std::isfinite(one.score + a + b + c + d + angle);
     });
     // An empty answer must mean an empty picture.
     if (found.all.empty()) check_no_nan(outputs);
