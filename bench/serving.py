@@ -147,7 +147,7 @@ def _median_ms(call: Callable[[], object], seconds: float) -> float:
 
 def serve_alone() -> None:
     table = Table(
-        "One client and one JPEG, the median in milliseconds",
+        "One client and one JPEG, the best turn's median in milliseconds",
         "engine",
         "threads",
         "library",
@@ -162,9 +162,9 @@ def serve_alone() -> None:
             with inferry_server(folder, f"--engine={engine}", f"--threads={threads}") as server:
                 turns = [
                     (_median_ms(call, 1), wrk(server.port, PREDICT, [file], 1, 1).p50)
-                    for _ in range(5)
+                    for _ in range(TURNS)
                 ]
-            library, served = np.median(turns, axis=0).tolist()
+            library, served = np.min(turns, axis=0).tolist()
             table.row(engine, threads, library, served, f"{served - library:+.2f}")
 
 
