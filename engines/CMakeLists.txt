@@ -32,7 +32,11 @@ endif()
 if(INFERRY_OPENVINO)
   # OpenVINO's Python package holds its C headers and its library.
   find_package(Python 3.12 COMPONENTS Interpreter)
-  set(openvino_package ${Python_SITEARCH}/openvino)
+  # pip keeps a build's packages outside site-packages. Importing this one would start its telemetry.
+  execute_process(
+    COMMAND ${Python_EXECUTABLE} -c "import importlib.util as u; print(u.find_spec('openvino').origin)"
+    OUTPUT_VARIABLE openvino_module ERROR_QUIET)
+  cmake_path(GET openvino_module PARENT_PATH openvino_package)
   find_path(OPENVINO_INCLUDE_DIR openvino/c/openvino.h REQUIRED HINTS ${openvino_package}/include)
   add_engine(openvino ${OPENVINO_INCLUDE_DIR})
 endif()

@@ -20,7 +20,8 @@ compiler=$(dirname "$("$CXX" -print-libgcc-file-name)")
 run-clang-tidy -p build/release -quiet -hide-progress -j "$(nproc)" \
   -extra-arg="-idirafter$compiler/include" -extra-arg="-isystem$environment/include" \
   -extra-arg=-DHWY_COMPILE_ONLY_EMU128 -extra-arg=-DHWY_DISABLE_CACHE_CONTROL \
-  -extra-arg=-U__SSE{,2,3}__ -extra-arg=-DSIMDJSON_IMPLEMENTATION_{WESTMERE,HASWELL,ICELAKE}=0 \
+  -extra-arg=-U__SSE{,2}__ -extra-arg=-DSIMDJSON_EXPERIMENTAL_HAS_SSE2=0 \
+  -extra-arg=-DSIMDJSON_IMPLEMENTATION_{WESTMERE,HASWELL,ICELAKE}=0 \
   -extra-arg=-Wno-error "^$root/(src|engines|cuda|cli|python|tests|bench|examples)/" 2>&1 |
   sed '/warnings\? generated\.$/d; /^$/d'
 echo "lint: clean"
