@@ -20,9 +20,13 @@ def data_folder() -> Path:
     return folder
 
 
+def paths(name: str) -> list[Path]:
+    return sorted((data_folder() / SETS[name]).resolve().iterdir())
+
+
 @cache
 def files(name: str) -> list[bytes]:
-    return [path.read_bytes() for path in sorted((data_folder() / SETS[name]).iterdir())]
+    return [path.read_bytes() for path in paths(name)]
 
 
 @cache

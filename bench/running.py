@@ -8,13 +8,13 @@ from pathlib import Path
 import inferry
 from bench import classifiers
 from bench.classifiers import CORES
-from bench.photos import data_folder
+from bench.photos import data_folder, paths
 from bench.runtime import MOBILENET, RESNET18
 from bench.timing import Table, ratio
 
 
 def folder() -> None:
-    photos = sorted((data_folder() / "imagenet/images").iterdir())
+    photos = paths("imagenet")
     model, peers = inferry.pull(MOBILENET), classifiers.Peers(MOBILENET)
     ways = {
         "Inferry": classifiers.ours(model),

@@ -49,10 +49,6 @@ def _fetch(server: Running, path: str, body: bytes | None = None) -> bytes:
             time.sleep(0.1)
 
 
-def _jpegs() -> list[Path]:
-    return sorted((photos.data_folder() / photos.SETS["imagenet"]).resolve().iterdir())
-
-
 def _compare(title: str, load: Load, peers: dict[str, Starting], ours: dict[str, Starting]) -> None:
     """The servers take turns under load, and each gets its best."""
     with ExitStack() as stack:
@@ -82,7 +78,7 @@ def _compare(title: str, load: Load, peers: dict[str, Starting], ours: dict[str,
 
 
 def serve_pictures() -> None:
-    folder, files = inferry.pull(MOBILENET), _jpegs()
+    folder, files = inferry.pull(MOBILENET), photos.paths("imagenet")
     model = inferry.load(folder)
     expected = model(files[0]).classes[0].label
 
@@ -154,7 +150,7 @@ def serve_alone() -> None:
         "server",
         "difference",
     )
-    folder, files = inferry.pull(MOBILENET), _jpegs()
+    folder, files = inferry.pull(MOBILENET), photos.paths("imagenet")
     file = sorted(files, key=lambda each: each.stat().st_size)[len(files) // 2]
     for engine in NATIVE:
         for threads in (1, 2):
@@ -203,7 +199,7 @@ def serve_overload() -> None:
     )
     for queued in (128, 16):
         with inferry_server(inferry.pull(MOBILENET), f"--max-queued={queued}") as server:
-            capacity = wrk(server.port, PREDICT, _jpegs(), 16, SECONDS).rate
+            capacity = wrk(server.port, PREDICT, photos.paths("imagenet"), 16, SECONDS).rate
             for factor in (0.5, 10):
                 start = time.perf_counter()
                 times = asyncio.run(_offer(server, factor * capacity, 10))

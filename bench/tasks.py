@@ -42,7 +42,7 @@ def _ours_outside(model: inferry.Model, pixels: Any) -> float:
 
 
 def _compare(
-    table: Table, name: str, theirs: Callable[[Any], float], model: inferry.Model, count: int = 8
+    table: Table, name: str, theirs: Callable[[Any], float], model: inferry.Model, count: int
 ) -> None:
     for photos, paths in _photo_sets(count).items():
         pictures = [inferry.decode(path).numpy() for path in paths]

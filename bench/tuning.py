@@ -7,7 +7,8 @@ import numpy as np
 
 import inferry
 from bench import classifiers
-from bench.photos import data_folder
+from bench.photos import data_folder, paths
+from bench.runtime import MOBILENET
 from bench.timing import Table, ratio
 
 _NAME = "timm/resnet50.a1_in1k"
@@ -19,7 +20,7 @@ def tuned() -> None:
     labels = data_folder() / "imagenet/labels.tsv"
     rows = (line.split("\t") for line in labels.read_text().splitlines())
     truths = {row[0]: int(row[1]) for row in rows}
-    files = sorted(labels.with_name("images").iterdir())
+    files = paths("imagenet")
     seen, unseen = files[::2], files[1::2]
     original, peers = inferry.pull(_NAME), classifiers.Peers(_NAME)
     with tempfile.TemporaryDirectory() as scratch:
@@ -51,5 +52,5 @@ def tuned() -> None:
 
 def harmed() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        name, photos = "timm/mobilenetv3_small_100.lamb_in1k", data_folder() / "imagenet"
-        print(f"\n### {name}\n\n{inferry.tune(name, photos, Path(scratch, 'out'))}")
+        tuning = inferry.tune(MOBILENET, data_folder() / "imagenet", Path(scratch, "out"))
+        print(f"\n### {MOBILENET}\n\n{tuning}")
